@@ -1,0 +1,46 @@
+# The few shapes of target that the tree uses.
+find_package(Boost 1.86 CONFIG REQUIRED COMPONENTS json)
+find_package(fmt REQUIRED)
+
+add_library(tenon_common INTERFACE)
+target_link_libraries(tenon_common INTERFACE Boost::json fmt::fmt)
+
+# tenon_precompile(NAME HEADER...): a precompiled header that many targets reuse.
+function(tenon_precompile name)
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
+  add_library(${name} OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
+  target_link_libraries(${name} PRIVATE tenon_common)
+  target_precompile_headers(${name} PRIVATE
+    <algorithm> <chrono> <coroutine> <deque> <expected> <filesystem> <functional> <map> <memory>
+    <optional> <ranges> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>
+    <boost/container/flat_map.hpp> <boost/json/value.hpp> <fmt/format.h> <fmt/ranges.h> ${ARGN})
+endfunction()
+tenon_precompile(tenon_pch)
+
+# tenon_library(NAME FOLDER [USES folder...] [LINKS library...]): every .cpp below FOLDER but
+# main.cpp. A library sees only the headers of the folders that it uses, which enforces the layers.
+function(tenon_library name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "USES;LINKS")
+  cmake_path(ABSOLUTE_PATH folder NORMALIZE)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  set(include "${PROJECT_BINARY_DIR}/include/${name}")
+  file(MAKE_DIRECTORY "${include}")
+  file(CREATE_LINK "${folder}" "${include}/${name}" SYMBOLIC)
+  list(TRANSFORM arg_USES PREPEND tenon_)
+
+  add_library(tenon_${name} STATIC ${sources} "${PROJECT_BINARY_DIR}/empty.cpp")
+  target_include_directories(tenon_${name} PUBLIC "${include}")
+  target_link_libraries(tenon_${name} PUBLIC tenon_common ${arg_USES} PRIVATE ${arg_LINKS})
+  target_precompile_headers(tenon_${name} REUSE_FROM tenon_pch)
+endfunction()
+
+# tenon_embed(TARGET NAME FILE): defines `std::string_view tenon::embedded::NAME()`, so that a
+# binary needs no files beside it.
+function(tenon_embed target name file)
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/embedded/${target}_${name}.cpp")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+  file(SHA256 "${file}" digest)
+  configure_file("${PROJECT_SOURCE_DIR}/cmake/embed.cpp.in" "${source}" @ONLY)
+  target_sources(${target} PRIVATE "${source}")
+endfunction()

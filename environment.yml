@@ -1,0 +1,41 @@
+# Everything that builds, lints and tests Tenon. `make` installs it into .env/.
+name: tenon
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - gxx 15.*
+  - cmake >=3.28
+  - ninja
+  - ccache
+  - mold
+  - clang-tools >=20
+  - shellcheck
+  - python >=3.11
+  - ruff
+  - mypy
+  - pytest
+  # Libraries
+  - libboost-devel >=1.86
+  - libcurl >=8.5
+  - openssl 3.*
+  - simdjson >=3.10
+  - yaml-cpp 0.8.*
+  - pugixml >=1.14
+  - tomlplusplus
+  - aws-sdk-cpp 1.11.*
+  - highs >=1.9
+  - cli11 >=2.4
+  - fmt
+  - spdlog >=1.14
+  - prometheus-cpp >=1.2
+  - gtest >=1.15
+  - rapidcheck
+  - benchmark >=1.8
+  # Real peers for the sandbox and the tests
+  - kubernetes-server 1.34.*
+  - kubernetes-client 1.34.*
+  - etcd
+  - kubernetes-helm
+  - awscli
+  - moto

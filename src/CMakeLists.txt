@@ -1,0 +1,26 @@
+find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+tenon_library(base base LINKS CLI11::CLI11 simdjson::simdjson yaml-cpp::yaml-cpp)
+
+tenon_library(api api USES base)
+
+tenon_library(engine engine USES api)
+
+tenon_library(runtime runtime USES base
+  LINKS CURL::libcurl prometheus-cpp::core spdlog::spdlog)
+
+tenon_library(kube kube USES api runtime)
+
+tenon_library(control control USES engine kube)
+
+tenon_library(aws aws USES control)
+
+tenon_library(cli cli USES aws)
+add_executable(tenon cli/main.cpp)
+target_link_libraries(tenon PRIVATE tenon_cli)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/result.hpp"
+
+namespace tenon {
+
+[[nodiscard]] Result<std::string> read_file(const std::filesystem::path& path);
+
+// An environment variable. An empty one counts as unset.
+[[nodiscard]] std::optional<std::string> environment(const char* name);
+
+}  // namespace tenon

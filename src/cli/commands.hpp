@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/flags.hpp"
+
+// Each command parses the arguments after its own name, and returns the exit status.
+namespace tenon::cli {
+
+int run_command(Arguments arguments);
+
+}  // namespace tenon::cli

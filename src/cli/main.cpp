@@ -1,0 +1,58 @@
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <string_view>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "kube/config.hpp"
+
+namespace {
+
+using tenon::Arguments;
+using namespace tenon::cli;
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  int (*run)(Arguments);
+};
+
+constexpr std::array commands{
+    Command{"run", "Run the controller", run_command},
+};
+
+void print_usage(std::FILE* out) {
+  fmt::print(out,
+             "Tenon is a Kubernetes node autoscaler for AWS.\n\nUsage: tenon COMMAND [FLAGS]\n\n");
+  for (const Command& command : commands) {
+    fmt::print(out, "  {:<10}{}\n", command.name, command.summary);
+  }
+  fmt::print(out, "\n`tenon COMMAND --help` lists a command's flags.\n");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (arguments.empty()) {
+    // Karpenter's Deployments pass no arguments.
+    if (tenon::kube::in_cluster()) return run_command({});
+    print_usage(stderr);
+    return 1;
+  }
+  const std::string& name = arguments.front();
+  if (name == "help" || name == "--help" || name == "-h") {
+    print_usage(stdout);
+    return 0;
+  }
+  const auto* const command = std::ranges::find(commands, name, &Command::name);
+  if (command == commands.end()) {
+    fmt::print(stderr, "tenon: {:?} is not a command.\n\n", name);
+    print_usage(stderr);
+    return 1;
+  }
+  return command->run(Arguments(arguments).subspan(1));
+}

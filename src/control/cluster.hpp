@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "api/node.hpp"
+#include "api/node_claim.hpp"
+#include "api/node_pool.hpp"
+#include "api/pod.hpp"
+#include "api/storage.hpp"
+#include "kube/informer.hpp"
+
+namespace tenon::control {
+
+using NodePtr = std::shared_ptr<const api::Node>;
+
+// The cluster as the watches and our own writes have shown it, with the joins between its objects.
+// A claim and a Node belong together when their provider IDs are equal; names play no part.
+class Cluster {
+ public:
+  explicit Cluster(kube::Client& client);
+
+  void start();
+  [[nodiscard]] bool synced() const;
+  // Why the state is incomplete or may be stale, if that is so.
+  [[nodiscard]] std::optional<Error> problem() const;
+
+  [[nodiscard]] std::vector<api::ClaimPtr> claims_of(std::string_view provider_id) const;
+  [[nodiscard]] std::vector<NodePtr> nodes_of(std::string_view provider_id) const;
+  // These two give null unless there is exactly one.
+  [[nodiscard]] api::ClaimPtr claim_of(const api::Node& node) const;
+  [[nodiscard]] NodePtr node_of(const api::NodeClaim& claim) const;
+  // In any phase. The empty name gives the pods that are not bound.
+  [[nodiscard]] std::vector<api::PodPtr> pods_on(std::string_view node_name) const;
+
+  kube::Informer<api::Pod> pods;
+  kube::Informer<api::Node> nodes;
+  kube::Informer<api::NodeClaim> claims;
+  kube::Informer<api::NodePool> pools;
+  kube::Informer<api::DaemonSet> daemon_sets;
+  kube::Informer<api::PodDisruptionBudget> pod_budgets;
+  kube::Informer<api::Namespace> namespaces;
+  kube::Informer<api::PersistentVolumeClaim> volume_claims;
+  kube::Informer<api::PersistentVolume> volumes;
+  kube::Informer<api::StorageClass> storage_classes;
+  kube::Informer<api::CsiNode> csi_nodes;
+  kube::Informer<api::VolumeAttachment> attachments;
+
+ private:
+  template <class T>
+  using Index = std::map<std::string, std::vector<std::shared_ptr<const T>>, std::less<>>;
+
+  api::PodShapes shapes_;
+  std::vector<kube::Mirror*> mirrors_;
+  Index<api::NodeClaim> claims_by_provider_id_;
+  Index<api::Node> nodes_by_provider_id_;
+  std::map<std::string, std::map<std::string_view, api::PodPtr>, std::less<>> pods_by_node_;
+};
+
+}  // namespace tenon::control

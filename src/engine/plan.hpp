@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "engine/snapshot.hpp"
+
+namespace tenon::engine {
+
+// Positions in the snapshot's lists.
+using PodIndex = std::size_t;
+using NodeIndex = std::size_t;
+using PoolIndex = std::size_t;
+
+// A node to launch. The pointers lead into the pool's catalogue.
+struct NewNode {
+  PoolIndex pool = 0;
+  const api::InstanceType* type = nullptr;  // The cheapest way to launch it.
+  const api::Offering* offering = nullptr;
+  std::vector<PodIndex> pods;
+
+  // The claim to create. Every launch that `requirements` allow holds the pods and stays within
+  // the pool's limits, so EC2 is free to fall back to another type.
+  std::vector<api::Expression> requirements;
+  api::Labels labels;       // The pool's node labels, and a value for each custom key.
+  api::Resources requests;  // Pods and daemons.
+  bool min_values_relaxed = false;
+};
+
+struct Placement {
+  PodIndex pod = 0;
+  NodeIndex node = 0;
+};
+
+struct LeftOver {
+  std::vector<PodIndex> pods;
+  std::string reason;   // The rule that excluded them and the nearest miss, in the user's words.
+  bool silent = false;  // They asked for no node of ours, or only wait for the next round.
+};
+
+// Each waiting pod is in exactly one of the three lists.
+struct Plan {
+  std::vector<NewNode> new_nodes;
+  std::vector<Placement> placements;  // On existing nodes.
+  std::vector<LeftOver> left_over;
+  std::vector<PoolIndex> pools_without_types;  // Their requirements leave nothing on offer.
+  api::PriceMicros cost_micros = 0;
+  api::PriceMicros lower_bound_micros = 0;  // No plan that places the same pods costs less.
+};
+
+struct SearchControl {
+  // A backstop: the search is bounded by work done. Once stopped, it returns its best plan so far.
+  std::stop_token stop;
+  std::function<void(double fraction_done)> progress;
+};
+
+// Places the waiting pods as cheaply as it can. One snapshot always gives one plan, whatever the
+// order of its lists.
+[[nodiscard]] Plan make_plan(const Snapshot& snapshot, const SearchControl& control = {});
+
+}  // namespace tenon::engine

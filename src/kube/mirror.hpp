@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/client.hpp"
+#include "runtime/async.hpp"
+
+namespace tenon::kube {
+
+// Narrows what is listed and watched.
+struct Filter {
+  std::string ns;
+  std::string field_selector;
+  std::string label_selector;
+};
+
+// Keeps a store equal to one collection on the API server: a paged list, then a watch from there,
+// and a new list whenever the watch has fallen too far behind. `Informer` is the typed store.
+class Mirror {
+ public:
+  Mirror(const Mirror&) = delete;
+  Mirror& operator=(const Mirror&) = delete;
+  virtual ~Mirror() = default;
+
+  void start();
+  [[nodiscard]] const Kind& kind() const { return kind_; }
+
+  // Whether the first list has been loaded.
+  [[nodiscard]] bool synced() const { return synced_; }
+  // Why the store is not being kept current right now, with the fix. Nothing should be removed
+  // on the word of a store that has a problem.
+  [[nodiscard]] std::optional<Error> problem() const;
+  // Objects that exist but could not be read, and so are not in the store, with the cause.
+  [[nodiscard]] const std::map<ObjectKey, std::string>& unreadable() const { return unreadable_; }
+
+  // Deletes the object that `meta` describes, and never a namesake. One that is already gone is a
+  // success. With `if_unchanged`, any newer version is a conflict.
+  Task<Result<>> remove(const api::Metadata& meta, bool if_unchanged = false);
+
+ protected:
+  Mirror(Client& client, Kind kind, Filter filter);
+
+  Task<Result<>> create(ObjectKey key, json::Object object);
+  Task<Result<>> patch(ObjectKey key, Patch change);
+
+ private:
+  // Zero for an object that is not stored.
+  [[nodiscard]] virtual std::uint64_t version_of(const ObjectKey& key) const = 0;
+  [[nodiscard]] virtual std::vector<ObjectKey> keys() const = 0;
+  virtual void store(const ObjectKey& key, Field object) = 0;
+  virtual void erase(const ObjectKey& key) = 0;
+
+  Task<> follow();
+  Task<Result<>> list();
+  Task<Result<>> watch();
+  Task<Result<>> remove(ObjectKey key, Deletion deletion);
+  [[nodiscard]] Result<> apply_event(std::string_view line);
+  [[nodiscard]] Result<> apply_write(const Result<std::string>& reply);
+  void apply(Field object);
+  [[nodiscard]] std::string url(std::string_view query) const;
+
+  Client& client_;
+  Kind kind_;
+  Filter filter_;
+  Document document_;
+  std::uint64_t seen_version_ = 0;  // Every change up to here is in the store.
+  bool synced_ = false;
+  std::optional<Error> problem_;
+  Loop::Timer recovered_;
+  std::map<ObjectKey, std::string> unreadable_;
+  Scope scope_;
+};
+
+}  // namespace tenon::kube

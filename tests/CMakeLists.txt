@@ -1,0 +1,39 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# Tests spend their time in the optimised libraries; optimising them too only slows the build.
+add_compile_options(-O0 -g0)
+tenon_precompile(tenon_test_pch <gtest/gtest.h>)
+target_link_libraries(tenon_test_pch PRIVATE GTest::gtest)
+
+# tenon_test(NAME [library...]): one program from tests/NAME, which tests the library NAME.
+function(tenon_test name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_test ${sources})
+  target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name}_test PRIVATE tenon_${name} GTest::gtest_main ${ARGN})
+  target_precompile_headers(${name}_test REUSE_FROM tenon_test_pch)
+  add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  # Seeded properties, and nothing that could reach a real AWS account.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+    "RC_PARAMS=seed=1;AWS_EC2_METADATA_DISABLED=true;AWS_CONFIG_FILE=/dev/null;AWS_SHARED_CREDENTIALS_FILE=/dev/null")
+endfunction()
+
+tenon_test(base)
+
+tenon_test(api rapidcheck)
+
+tenon_test(engine rapidcheck)
+
+tenon_test(runtime)
+
+tenon_test(kube)
+
+tenon_test(control)
+
+tenon_test(aws)
+
+tenon_test(cli)
