@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "base/result.hpp"
+
+namespace tenon {
+
+// A file's bytes as UTF-8 with `\n` line ends and no byte order mark, whether it was saved as
+// UTF-8, UTF-16, UTF-32 or Windows-1252. Fails on what is not text.
+[[nodiscard]] Result<std::string> decode_text(std::string bytes);
+
+}  // namespace tenon
