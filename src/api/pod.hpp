@@ -39,6 +39,8 @@ struct Pod {
 using PodPtr = std::shared_ptr<const Pod>;
 
 [[nodiscard]] Pod read_pod(Field object, PodShapes& shapes);
+// As `read_pod`, but a spec that cannot be read only sets `unreadable`.
+[[nodiscard]] Pod salvage_pod(Field object, PodShapes& shapes);
 
 // What a pod's `karpenter.sh/do-not-disrupt` annotation means at one moment.
 struct Protection {

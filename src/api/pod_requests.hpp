@@ -1,0 +1,10 @@
+#pragma once
+
+#include "api/resources.hpp"
+
+namespace tenon::api {
+
+// What kube-scheduler charges a node for this pod or pod template.
+[[nodiscard]] Resources effective_requests(Field pod);
+
+}  // namespace tenon::api
