@@ -19,7 +19,9 @@ tenon_library(kube kube USES api runtime)
 
 tenon_library(control control USES engine kube)
 
-tenon_library(aws aws USES control)
+find_package(pugixml REQUIRED)
+tenon_library(aws aws USES control LINKS pugixml::pugixml)
+tenon_embed(tenon_aws instance_types "${PROJECT_SOURCE_DIR}/data/instance-types.json")
 
 tenon_library(cli cli USES aws)
 add_executable(tenon cli/main.cpp)

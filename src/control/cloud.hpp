@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,21 @@ enum class Termination { under_way, gone };
 struct NodeClass {
   api::Metadata meta;
   api::Conditions conditions;
+};
+
+// How an instance differs from what its node class would launch now.
+struct Drift {
+  std::string reason;
+  std::string message;
+
+  bool operator==(const Drift&) const = default;
+};
+
+// A node that shows this condition for that long is replaced.
+struct RepairPolicy {
+  std::string_view condition;
+  api::Status status;
+  Duration toleration;
 };
 
 // The port to the cloud. It only ever shows or touches instances that were launched for this
@@ -72,6 +88,10 @@ class Cloud {
   virtual Task<Result<bool>> exists(std::string provider_id) = 0;
   // All of this cluster's instances that are not terminated.
   virtual Task<Result<std::vector<Instance>>> list() = 0;
+
+  // Compares a launched claim with its pool's node class. An error is not drift, and not its end.
+  virtual Task<Result<std::optional<Drift>>> drift(api::ClaimPtr claim) = 0;
+  [[nodiscard]] virtual std::span<const RepairPolicy> repair_policies() const = 0;
 };
 
 }  // namespace tenon::control
