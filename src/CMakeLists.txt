@@ -3,7 +3,6 @@ find_package(CURL REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(simdjson REQUIRED)
-find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 tenon_library(base base LINKS CLI11::CLI11 simdjson::simdjson yaml-cpp::yaml-cpp)
@@ -13,7 +12,7 @@ tenon_library(api api USES base)
 tenon_library(engine engine USES api)
 
 tenon_library(runtime runtime USES base
-  LINKS CURL::libcurl prometheus-cpp::core spdlog::spdlog)
+  LINKS CURL::libcurl prometheus-cpp::core)
 
 tenon_library(kube kube USES api runtime)
 

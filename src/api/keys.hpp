@@ -39,6 +39,7 @@ inline constexpr std::string_view disrupted = "karpenter.sh/disrupted";
 inline constexpr std::string_view unregistered = "karpenter.sh/unregistered";
 }  // namespace taint
 
+inline constexpr std::string_view field_manager = "tenon";
 inline constexpr std::string_view termination_finalizer = "karpenter.sh/termination";
 
 // Keys whose value comes from the instance type or offering. Any other key is *custom*: only a

@@ -19,6 +19,15 @@ Pod::Phase read_phase(Field field) {
   return phase == "Failed" ? Pod::Phase::failed : Pod::Phase::pending;
 }
 
+// The API server records who set each field, so this needs no mark of our own and survives a
+// restart.
+bool nomination_is_ours(Field object) {
+  return std::ranges::any_of(object["metadata"]["managedFields"].items(), [](Field entry) {
+    return entry["manager"].view() == field_manager &&
+           static_cast<bool>(entry["fieldsV1"]["f:status"]["f:nominatedNodeName"]);
+  });
+}
+
 Pod read_all_but_shape(Field object) {
   constexpr std::int64_t year_in_seconds = 366 * 24 * 3600;
   const Field spec = object["spec"];
@@ -36,6 +45,8 @@ Pod read_all_but_shape(Field object) {
     if (type == "PodScheduled") pod.unschedulable = condition["reason"].view() == "Unschedulable";
     if (type == "Ready") pod.not_ready = condition["status"].view() == "False";
   }
+
+  pod.steered = !pod.nominated_node.empty() && nomination_is_ours(object);
 
   Labels kept;
   for (const std::string_view key : {annotation::do_not_disrupt, annotation::deletion_cost}) {

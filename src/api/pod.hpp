@@ -18,6 +18,7 @@ struct Pod {
   std::string node_name;
   std::string nominated_node;
   Phase phase = Phase::pending;
+  bool steered = false;        // `nominated_node` was set by Tenon, and not by preemption.
   bool unschedulable = false;  // kube-scheduler tried, and found no node.
   bool not_ready = false;      // Ready is False.
   std::optional<Time> started_at;

@@ -18,7 +18,7 @@ struct Filter {
 };
 
 // Keeps a store equal to one collection on the API server: a paged list, then a watch from there,
-// and a new list whenever the watch has fallen too far behind. `Informer` is the typed store.
+// and a new list whenever the watch breaks or falls too far behind. `Informer` is the typed store.
 class Mirror {
  public:
   Mirror(const Mirror&) = delete;
@@ -60,6 +60,8 @@ class Mirror {
   [[nodiscard]] Result<> apply_event(std::string_view line);
   [[nodiscard]] Result<> apply_write(const Result<std::string>& reply);
   void apply(Field object);
+  void report(Error problem);
+  void start_over();
   [[nodiscard]] std::string url(std::string_view query) const;
 
   Client& client_;
@@ -69,7 +71,6 @@ class Mirror {
   std::uint64_t seen_version_ = 0;  // Every change up to here is in the store.
   bool synced_ = false;
   std::optional<Error> problem_;
-  Loop::Timer recovered_;
   std::map<ObjectKey, std::string> unreadable_;
   Scope scope_;
 };
