@@ -49,6 +49,8 @@ struct InstanceType {
   Resources capacity;
   Resources allocatable;
   std::vector<Offering> offerings;
+  // How many volumes pods can attach, by CSI driver. One that is not listed has no limit.
+  Resources attach_limits;
 };
 
 // All that one node class can launch. Immutable: a change of price or availability makes a new one.
