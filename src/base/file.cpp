@@ -7,24 +7,33 @@
 #include <system_error>
 
 namespace tenon {
+namespace {
 
-Result<std::string> read_file(const std::filesystem::path& path) {
-  const auto failure = [&] {
-    return fail(errno == ENOENT ? ErrorKind::not_found : ErrorKind::failed, "cannot read {}: {}",
-                path.string(), std::generic_category().message(errno));
-  };
-  using Close = decltype([](std::FILE* open) { std::fclose(open); });
-  const std::unique_ptr<std::FILE, Close> file(std::fopen(path.c_str(), "rbe"));
-  if (!file) return failure();
+std::unexpected<Error> cannot_read(std::string_view name) {
+  return fail(errno == ENOENT ? ErrorKind::not_found : ErrorKind::failed, "cannot read {}: {}",
+              name, std::generic_category().message(errno));
+}
 
+Result<std::string> read_to_end(std::FILE* file, std::string_view name) {
   std::string content;
   std::array<char, 1 << 16> block;
-  while (const std::size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
-    content.append(block.data(), size);
+  while (std::feof(file) == 0) {
+    content.append(block.data(), std::fread(block.data(), 1, block.size(), file));
+    if (std::ferror(file) != 0) return cannot_read(name);
   }
-  if (std::ferror(file.get()) != 0) return failure();
   return content;
 }
+
+}  // namespace
+
+Result<std::string> read_file(const std::filesystem::path& path) {
+  using Close = decltype([](std::FILE* open) { std::fclose(open); });
+  const std::unique_ptr<std::FILE, Close> file(std::fopen(path.c_str(), "rbe"));
+  if (!file) return cannot_read(path.native());
+  return read_to_end(file.get(), path.native());
+}
+
+Result<std::string> read_standard_input() { return read_to_end(stdin, "standard input"); }
 
 std::optional<std::string> environment(const char* name) {
   const char* const value = std::getenv(name);

@@ -6,5 +6,6 @@
 namespace tenon::cli {
 
 int run_command(Arguments arguments);
+int plan_command(Arguments arguments);
 
 }  // namespace tenon::cli

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/field.hpp"
+#include "base/result.hpp"
+
+namespace tenon::cli {
+
+// A path on the command line, where `-` stands for standard input.
+[[nodiscard]] Result<std::string> read_input(const std::string& path);
+[[nodiscard]] std::string input_name(const std::string& path);
+
+// Turns `line 3: ...` into `file:3: ...`, which editors can follow.
+[[nodiscard]] Error in_file(std::string_view file, Error error);
+
+// One Kubernetes object as a file has it. It lives as long as its `Manifests`.
+struct Manifest {
+  Field object;
+  std::string api_version;
+  std::string kind;
+  std::string ns;    // Empty if the file leaves it out.
+  std::string name;  // Empty if the file leaves it out.
+  std::string file;
+  // Takes a path from the document's root, as `Field::path` gives it. It can be slow.
+  std::function<int(const FieldPath&)> line_of;
+
+  [[nodiscard]] std::string_view group() const;
+  // `web.yaml:12: Deployment web: spec.replicas: must not be negative`
+  [[nodiscard]] std::string describe(const FieldError& error) const;
+};
+
+// Thrown by `read`, with the place in the file.
+class ManifestError : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Calls `reader` on the object, so that whatever it rejects is traced to its file and line.
+template <class Reader>
+auto read(const Manifest& manifest, Reader&& reader) {
+  try {
+    return reader(manifest.object);
+  } catch (const FieldError& error) {
+    throw ManifestError(manifest.describe(error));
+  }
+}
+
+// The objects in YAML and JSON files, in the order given, with lists opened.
+class Manifests {
+ public:
+  // A file, a folder with all that is below it, or `-` for standard input.
+  [[nodiscard]] Result<> load(const std::string& path);
+  // Fails if the text has documents but none of them is about Kubernetes.
+  [[nodiscard]] Result<> add(const std::string& file, std::string bytes);
+
+  [[nodiscard]] const std::deque<Manifest>& objects() const { return objects_; }
+  // `file:line` of each document that is no Kubernetes object, such as a chart's values.
+  [[nodiscard]] const std::vector<std::string>& foreign() const { return foreign_; }
+  // An empty list counts as something; an empty file does not.
+  [[nodiscard]] bool empty() const { return objects_.empty() && lists_ == 0; }
+
+ private:
+  [[nodiscard]] Result<> load_folder(const std::string& path);
+  [[nodiscard]] Result<> add_documents(const std::string& file, std::string bytes);
+  [[nodiscard]] bool add_json(const std::string& file, std::string_view text);
+  void add_value(Manifest manifest);
+
+  std::vector<Document> documents_;
+  std::deque<Manifest> objects_;
+  std::vector<std::string> foreign_;
+  std::size_t lists_ = 0;
+};
+
+}  // namespace tenon::cli
