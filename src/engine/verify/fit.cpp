@@ -57,27 +57,35 @@ Problem pod_problem(const Storage& storage, const Site& site, const api::PodShap
   return std::nullopt;
 }
 
+// Only drivers to which the plan adds a volume are looked at.
 Problem attach_problem(const Storage& storage, const Site& site) {
-  if (site.existing == nullptr || site.existing->attach_limits.empty()) return std::nullopt;
-  std::set<api::ObjectKey> attached;
-  api::Resources counts;
-  // Gives a driver that the pod takes over its limit.
+  const auto has_claims = [](const api::Pod* pod) { return !pod->shape->volume_claims.empty(); };
+  if (std::ranges::none_of(site.placed, has_claims)) return std::nullopt;
+  std::map<std::string, std::set<api::ObjectKey>> attached;
+  std::set<std::string> added;
   const auto attach = [&](const api::PodShape& pod) {
-    Problem over;
     for (const std::string& claim : pod.volume_claims) {
       const auto volume = volume_of(storage, {pod.ns, claim});
-      if (!volume || !site.existing->attach_limits.contains(volume->driver)) continue;
-      if (!attached.insert({pod.ns, claim}).second) continue;
-      counts.add(volume->driver, 1);
-      if (counts.get(volume->driver) > site.existing->attach_limits.get(volume->driver)) {
-        over = fmt::format("too many volumes of {}", volume->driver);
+      if (volume && attached[volume->driver].insert({pod.ns, claim}).second) {
+        added.insert(volume->driver);
       }
     }
-    return over;
   };
   for (const api::PodPtr& pod : site.bound) attach(*pod->shape);
-  for (const api::Pod* const pod : site.placed) {
-    if (auto over = attach(*pod->shape)) return over;
+  added.clear();
+  for (const api::Pod* const pod : site.placed) attach(*pod->shape);
+
+  for (const std::string& driver : added) {
+    const auto exceeds = [&](const api::Resources& limits) {
+      return limits.contains(driver) && std::cmp_greater(attached[driver].size(), limits.get(driver));
+    };
+    const auto exceeds_type = [&](std::size_t type) {
+      return exceeds(site.menu->catalog().types[type].attach_limits);
+    };
+    if (site.existing ? exceeds(site.existing->attach_limits)
+                      : std::ranges::any_of(site.menu->types(site.launches), exceeds_type)) {
+      return fmt::format("too many volumes of {}", driver);
+    }
   }
   return std::nullopt;
 }
