@@ -20,7 +20,7 @@ dependencies:
   - libcurl >=8.5
   - openssl 3.*
   - simdjson >=3.10
-  - yaml-cpp 0.8.*
+  - yaml 0.2.*
   - pugixml >=1.14
   - tomlplusplus
   - aws-sdk-cpp 1.11.*

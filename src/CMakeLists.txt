@@ -3,9 +3,9 @@ find_package(CURL REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(simdjson REQUIRED)
-find_package(yaml-cpp REQUIRED)
+find_library(YAML_LIBRARY yaml REQUIRED)
 
-tenon_library(base base LINKS CLI11::CLI11 simdjson::simdjson yaml-cpp::yaml-cpp)
+tenon_library(base base LINKS CLI11::CLI11 simdjson::simdjson ${YAML_LIBRARY})
 
 tenon_library(api api USES base)
 

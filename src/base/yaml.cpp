@@ -3,17 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <map>
 
-#include <yaml-cpp/yaml.h>
+#include <yaml.h>
 
 #include "base/text.hpp"
 
+// Kubernetes' parser is a port of libyaml, so both accept and refuse the same text.
 namespace tenon {
 namespace {
 
-// Aliases let a small file stand for a huge one, or for an endless one.
-constexpr std::size_t max_values = 5'000'000;
-constexpr int max_depth = 200;
+// Aliases let a small file stand for a huge one.
+constexpr std::size_t max_copied_bytes = 64 << 20;
+constexpr std::size_t max_depth = 200;
 
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::ranges::contains(words, text);
@@ -34,10 +36,8 @@ std::optional<std::int64_t> yaml_integer(std::string_view text) {
   return sign * value;
 }
 
-json::Value scalar_value(const YAML::Node& node) {
-  const std::string& text = node.Scalar();
-  const bool quoted = node.Tag() == "!" || node.Tag() == "tag:yaml.org,2002:str";
-  if (quoted || text.empty()) return json::Value(text);
+json::Value plain_value(const std::string& text) {
+  if (is_one_of(text, {"", "~", "null", "Null", "NULL"})) return nullptr;
   if (is_one_of(text, {"y", "Y", "yes", "Yes", "YES", "true", "True", "TRUE", "on", "On", "ON"})) {
     return true;
   }
@@ -54,82 +54,217 @@ json::Value scalar_value(const YAML::Node& node) {
   return json::Value(text);
 }
 
-bool is_merge_key(const YAML::Node& key) { return key.Scalar() == "<<" && key.Tag() != "!"; }
+struct Refusal {
+  std::size_t line;
+  std::string problem;
+};
 
-class Converter {
+std::string_view view(const yaml_char_t* text) {
+  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
+}
+
+// Turns libyaml's events into values. It keeps no lines: to find one, it reads the text again.
+class Reader {
  public:
-  json::Value convert(const YAML::Node& node, int depth) {
-    if (++values_ > max_values || depth > max_depth) {
-      throw YAML::Exception(node.Mark(),
-                            fmt::format("with its aliases expanded, the file has over {} values or "
-                                        "over {} levels; split it, or remove the aliases",
-                                        max_values, max_depth));
+  explicit Reader(std::string_view text) : text_(text) {
+    yaml_parser_initialize(&parser_);
+    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.data()),
+                                 text.size());
+  }
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader() {
+    yaml_event_delete(&event_);
+    yaml_parser_delete(&parser_);
+  }
+
+  // Moves to the root of the next document, if there is one.
+  bool next_document() {
+    while (advance() != YAML_DOCUMENT_START_EVENT) {
+      if (event_.type == YAML_STREAM_END_EVENT) return false;
     }
-    if (node.IsScalar()) return scalar_value(node);
-    if (node.IsMap()) return convert_map(node, depth);
-    if (!node.IsSequence()) return nullptr;
-    json::Array array;
-    for (const auto& item : node) array.push_back(convert(item, depth + 1));
-    return array;
+    anchors_.clear();
+    advance();
+    return true;
+  }
+
+  [[nodiscard]] std::size_t line() const { return event_.start_mark.line + 1; }
+  json::Value read_document() { return read(0, false); }
+
+  std::size_t find_line(const FieldPath& path) {
+    sought_ = path;
+    found_line_ = line();
+    read(0, true);
+    return found_line_;
   }
 
  private:
-  json::Object convert_map(const YAML::Node& node, int depth) {
+  struct Anchor {
+    json::Value value;
+    std::size_t bytes = 0;
+  };
+
+  yaml_event_type_t advance() {
+    yaml_event_delete(&event_);
+    if (yaml_parser_parse(&parser_, &event_) == 0) throw syntax_error();
+    return event_.type;
+  }
+
+  [[nodiscard]] Refusal syntax_error() const {
+    std::string problem = parser_.problem != nullptr ? parser_.problem : "out of memory";
+    if (parser_.error == YAML_READER_ERROR) {
+      const auto before = std::ranges::count(text_.substr(0, parser_.problem_offset), '\n');
+      return {static_cast<std::size_t>(before) + 1, problem + "; remove the character"};
+    }
+    const std::vector<std::string_view> lines = split(text_, '\n');
+    const std::size_t at = std::min(parser_.problem_mark.line, lines.size() - 1);
+    if (parser_.context != nullptr) {
+      problem += fmt::format(" {} from line {}", parser_.context, parser_.context_mark.line + 1);
+    }
+    const char* const fix = lines[at].contains("{{") ? "if this is a template, render it first"
+                            : lines[at].contains('\t')
+                                ? "indent with spaces, not tabs"
+                                : "check the indentation, quotes and brackets";
+    return {at + 1, fmt::format("{}; {}", problem, fix)};
+  }
+
+  // `on_path` says that the steps down to this value are the first ones of `sought_`.
+  json::Value read(std::size_t depth, bool on_path) {
+    if (depth > max_depth) throw Refusal{line(), fmt::format("nested over {} deep", max_depth)};
+    if (event_.type == YAML_ALIAS_EVENT) {
+      const std::string name(view(event_.data.alias.anchor));
+      const auto found = anchors_.find(name);
+      if (found == anchors_.end()) {
+        throw Refusal{line(), fmt::format("*{0} has no &{0} above it in this document", name)};
+      }
+      bytes_ += found->second.bytes;
+      return copy(found->second);
+    }
+    // The three kinds of event that can have an anchor keep it in the same place.
+    const std::string name(view(event_.data.scalar.anchor));
+    const std::size_t bytes_before = std::exchange(bytes_, bytes_ + sizeof(json::Value));
+    Anchor made{event_.type == YAML_SCALAR_EVENT           ? read_scalar()
+                : event_.type == YAML_SEQUENCE_START_EVENT ? read_list(depth, on_path)
+                                                           : read_map(depth, on_path),
+                bytes_ - bytes_before};
+    if (!name.empty()) anchors_[name] = {copy(made), made.bytes};
+    return std::move(made.value);
+  }
+
+  json::Value copy(const Anchor& anchor) {
+    copied_bytes_ += anchor.bytes;
+    if (copied_bytes_ > max_copied_bytes) {
+      throw Refusal{
+          line(), fmt::format("aliases expand to over {} MiB; use fewer", max_copied_bytes >> 20)};
+    }
+    return anchor.value;
+  }
+
+  std::string scalar_text() {
+    bytes_ += event_.data.scalar.length;
+    return {reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length};
+  }
+
+  [[nodiscard]] bool is_plain() const {
+    const std::string_view tag = view(event_.data.scalar.tag);
+    if (tag.empty()) return event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    return is_one_of(tag, {YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG, YAML_NULL_TAG});
+  }
+
+  json::Value read_scalar() {
+    return is_plain() ? plain_value(scalar_text()) : json::Value(scalar_text());
+  }
+
+  template <class Step>
+  bool follows_path(std::size_t depth, const Step& step) {
+    if (depth >= sought_.size() || sought_[depth] != FieldPath::value_type(step)) return false;
+    found_line_ = line();
+    return true;
+  }
+
+  json::Value read_list(std::size_t depth, bool on_path) {
+    json::Array array;
+    while (advance() != YAML_SEQUENCE_END_EVENT) {
+      array.push_back(read(depth + 1, on_path && follows_path(depth, array.size())));
+    }
+    return array;
+  }
+
+  std::string read_key(std::size_t depth) {
+    if (event_.type != YAML_SCALAR_EVENT && event_.type != YAML_ALIAS_EVENT) {
+      throw Refusal{line(), "a key must be text; if this is a template, render it first"};
+    }
+    const json::Value key = read(depth + 1, false);
+    return key.is_string() ? std::string(key.get_string()) : json::text(key);
+  }
+
+  json::Value read_map(std::size_t depth, bool on_path) {
     json::Object object;
-    for (const auto& entry : node) {
-      if (!entry.first.IsScalar()) {
-        throw YAML::Exception(entry.first.Mark(),
-                              "a key must be text; if this is a template, render it first");
+    for (bool merged = false; advance() != YAML_MAPPING_END_EVENT;) {
+      const bool plain = event_.type == YAML_SCALAR_EVENT && is_plain();
+      const std::size_t key_line = line();
+      const std::string key = read_key(depth);
+      // Deeper down, charts often repeat a key, and the last one wins.
+      if (depth == 0 && !merged && object.contains(key)) {
+        throw Refusal{
+            key_line,
+            fmt::format("{:?} appears twice; remove one, or put `---` between two objects", key)};
       }
-      json::Value value = convert(entry.second, depth + 1);
-      if (!is_merge_key(entry.first)) {
-        object[entry.first.Scalar()] = std::move(value);
-        continue;
-      }
-      const json::Array sources = value.is_array() ? value.get_array() : json::Array(1, value);
-      for (const json::Value& source : sources) {
-        if (!source.is_object()) throw YAML::Exception(entry.first.Mark(), "`<<` needs a map");
-        // The map's own keys win, and then earlier sources.
-        for (const auto& member : source.get_object()) object.emplace(member.key(), member.value());
+      const bool follows = on_path && follows_path(depth, key);
+      advance();
+      json::Value value = read(depth + 1, follows);
+      if (plain && key == "<<") {
+        merge(object, value, key_line);
+        merged = true;
+      } else {
+        object[key] = std::move(value);
       }
     }
     return object;
   }
 
-  std::size_t values_ = 0;
-};
-
-int line_of(const YAML::Node& node, std::span<const FieldPath::value_type> path, int line) {
-  if (path.empty()) return line;
-  if (const auto* const index = std::get_if<std::size_t>(&path.front())) {
-    if (!node.IsSequence() || *index >= node.size()) return line;
-    return line_of(node[*index], path.subspan(1), node[*index].Mark().line + 1);
-  }
-  if (!node.IsMap()) return line;
-  for (const auto& entry : node) {
-    if (entry.first.Scalar() == std::get<std::string>(path.front())) {
-      return line_of(entry.second, path.subspan(1), entry.first.Mark().line + 1);
+  // The map's own keys win, and then earlier sources.
+  static void merge(json::Object& object, const json::Value& value, std::size_t line) {
+    for (const json::Value& source : value.is_array() ? value.get_array() : json::Array(1, value)) {
+      if (!source.is_object()) throw Refusal{line, "`<<` needs a map, or a list of maps"};
+      for (const auto& member : source.get_object()) object.emplace(member.key(), member.value());
     }
   }
-  return line;
+
+  std::string_view text_;
+  yaml_parser_t parser_{};
+  yaml_event_t event_{};
+  std::map<std::string, Anchor> anchors_;
+  std::size_t bytes_ = 0;  // Roughly what the values so far take.
+  std::size_t copied_bytes_ = 0;
+  FieldPath sought_;
+  std::size_t found_line_ = 0;
+};
+
+int line_in_document(std::string_view text, std::size_t document, const FieldPath& path) {
+  Reader reader(text);
+  for (; reader.next_document() && document > 0; --document) reader.read_document();
+  return static_cast<int>(reader.find_line(path));
 }
 
 }  // namespace
 
-Result<std::vector<YamlDocument>> parse_yaml(std::string_view text) {
-  try {
-    std::vector<YamlDocument> documents;
-    Converter converter;
-    for (const YAML::Node& root : YAML::LoadAll(std::string(text))) {
-      if (root.IsNull()) continue;
-      documents.push_back({json::text(converter.convert(root, 0)), [root](const FieldPath& path) {
-                             return line_of(root, path, root.Mark().line + 1);
-                           }});
-    }
-    return documents;
-  } catch (const YAML::Exception& error) {
-    return fail(ErrorKind::invalid, "line {}: {}", error.mark.line + 1, error.msg);
+Result<std::vector<YamlDocument>> parse_yaml(std::string_view text) try {
+  const auto kept = std::make_shared<const std::string>(text);
+  std::vector<YamlDocument> documents;
+  Reader reader(*kept);
+  for (std::size_t position = 0; reader.next_document(); ++position) {
+    const auto first_line = static_cast<int>(reader.line());
+    const json::Value root = reader.read_document();
+    if (root.is_null()) continue;
+    documents.push_back({json::text(root), [=](const FieldPath& path) {
+                           return path.empty() ? first_line
+                                               : line_in_document(*kept, position, path);
+                         }});
   }
+  return documents;
+} catch (const Refusal& refusal) {
+  return fail(ErrorKind::invalid, "line {}: {}", refusal.line, refusal.problem);
 }
 
 }  // namespace tenon
