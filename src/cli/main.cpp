@@ -22,6 +22,7 @@ struct Command {
 
 constexpr std::array commands{
     Command{"run", "Run the controller", run_command},
+    Command{"plan", "Show the nodes that some manifests need, and their cost", plan_command},
 };
 
 void print_usage(std::FILE* out) {

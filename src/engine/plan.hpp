@@ -51,10 +51,24 @@ struct Plan {
   api::PriceMicros lower_bound_micros = 0;  // No plan that places the same pods costs less.
 };
 
+class PoolOffers;
+
+// Keeps pools and their catalogues compiled from one plan to the next. It never changes a plan.
+// For one thread at a time.
+class OfferCache {
+ public:
+  // One for each pool, in order. Forgets the pools that are not listed.
+  [[nodiscard]] std::vector<std::shared_ptr<PoolOffers>> compile(const std::vector<Pool>& pools);
+
+ private:
+  std::vector<std::shared_ptr<PoolOffers>> compiled_;
+};
+
 struct SearchControl {
   // A backstop: the search is bounded by work done. Once stopped, it returns its best plan so far.
   std::stop_token stop;
   std::function<void(double fraction_done)> progress;
+  OfferCache* cache = nullptr;
 };
 
 // Places the waiting pods as cheaply as it can. One snapshot always gives one plan, whatever the
