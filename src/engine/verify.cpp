@@ -73,7 +73,9 @@ std::optional<std::string> claim_problem(const Snapshot& snapshot, const Site& s
   std::vector<api::Expression> rules = pool.template_spec.requirements;
   for (const auto& [key, value] : pool.node_labels())
     rules.push_back({key, api::Operator::in, {value}});
-  const bool may_fall_short = node.min_values_relaxed && !snapshot.policy.strict_min_values;
+  // A reservation is for one type, and needs no fallback.
+  const bool may_fall_short = (node.min_values_relaxed && !snapshot.policy.strict_min_values) ||
+                              node.offering->market->capacity_type == api::CapacityType::reserved;
   for (const api::Expression& rule : rules) {
     if (site.where(rule) != site.launches) {
       return fmt::format("it may not meet its pool's {}", describe(rule));

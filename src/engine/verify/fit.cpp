@@ -77,7 +77,8 @@ Problem attach_problem(const Storage& storage, const Site& site) {
 
   for (const std::string& driver : added) {
     const auto exceeds = [&](const api::Resources& limits) {
-      return limits.contains(driver) && std::cmp_greater(attached[driver].size(), limits.get(driver));
+      return limits.contains(driver) &&
+             std::cmp_greater(attached[driver].size(), limits.get(driver));
     };
     const auto exceeds_type = [&](std::size_t type) {
       return exceeds(site.menu->catalog().types[type].attach_limits);

@@ -1,31 +1,14 @@
 #include <algorithm>
 #include <deque>
-#include <limits>
 #include <set>
 
 #include <boost/container_hash/hash.hpp>
 
+#include "engine/verify/crowds.hpp"
 #include "engine/verify/rules.hpp"
 
 namespace tenon::engine::verifier {
 namespace {
-
-struct Seat {
-  const api::Pod* pod = nullptr;
-  std::size_t site = 0;
-  bool placed = false;  // By this plan.
-
-  [[nodiscard]] bool leaving() const { return !placed && pod->meta.deleting(); }
-};
-
-// The pods of one shape.
-struct Crowd {
-  const api::PodShape* shape = nullptr;
-  std::vector<Seat> seats;
-  bool any_placed = false;
-};
-
-using Crowds = std::vector<const Crowd*>;
 
 // The nodes that a spread constraint looks at: a pod with only the fields that select them.
 struct NodeFilter {
@@ -34,19 +17,6 @@ struct NodeFilter {
   bool honor_taints = false;
 
   bool operator==(const NodeFilter&) const = default;
-};
-
-// The values of one topology key, numbered, and the nodes that have them.
-struct Domains {
-  struct Location {
-    std::vector<std::size_t> may_be;
-    bool keyed = false;  // In every launch, it is in one of these.
-
-    [[nodiscard]] bool sure() const { return keyed && may_be.size() == 1; }
-  };
-
-  std::vector<Location> of_site;
-  std::vector<int> site_count;  // By domain: the nodes that may be there and are not leaving.
 };
 
 // Pods of different shapes often carry the same rule, and must be counted together.
@@ -75,18 +45,6 @@ class RuleBook {
   std::vector<std::pair<Rule, Crowds>> rules_;
   std::unordered_multimap<std::size_t, std::size_t> by_hash_;
 };
-
-// Crowds lie in one vector and are listed in its order.
-bool has(const Crowds& crowds, const Crowd* crowd) {
-  return std::ranges::binary_search(crowds, crowd);
-}
-
-template <class Visit>
-void for_each_seat(const Crowds& crowds, Visit visit) {
-  for (const Crowd* const crowd : crowds) {
-    for (const Seat& seat : crowd->seats) visit(seat, crowd);
-  }
-}
 
 class Topology {
  public:
@@ -266,60 +224,14 @@ class Topology {
     }
   }
 
-  // In the kindest order, a domain gets the pods that carry the rule before any others that count,
-  // and after the rest of the plan is in place. So a skew that was there before is no fault.
   void check_spread(const api::SpreadConstraint& rule, const Domains& all, const Crowds& owners) {
     const api::PodTerm term{.selector = rule.selector};
     // To kube-scheduler, an empty selector counts no pod.
     const bool counts = rule.selector && !rule.selector->expressions.empty();
     const Crowds targets = counts ? selected({&term, 1}, owners.front()->shape->ns) : Crowds();
-
-    std::vector<int> bound(all.site_count.size());
-    std::vector<int> most_added(bound.size());
-    std::vector<int> least_final(bound.size());
-    std::set<std::size_t> open_sites;
-    for_each_seat(targets, [&](const Seat& seat, const Crowd* crowd) {
-      if (seat.leaving()) return;
-      const Domains::Location& location = all.of_site[seat.site];
-      if (!location.sure()) open_sites.insert(seat.site);
-      for (const std::size_t domain : location.may_be) {
-        if (location.sure()) ++least_final[domain];
-        if (!seat.placed) ++bound[domain];
-        if (seat.placed && has(owners, crowd)) ++most_added[domain];
-      }
-    });
-    for_each_seat(owners, [&](const Seat& seat, const Crowd*) {
-      if (!all.of_site[seat.site].sure()) open_sites.insert(seat.site);
-    });
-
-    // A node cannot both crowd one domain and be what makes another, empty one exist.
-    std::vector<int> site_count = all.site_count;
-    for (const std::size_t site : open_sites) {
-      for (const std::size_t domain : all.of_site[site].may_be) --site_count[domain];
+    for (const Seat& seat : skewed_seats(rule, all, owners, targets)) {
+      fault(seat, "breaks its spread", rule.topology_key);
     }
-    constexpr int none = std::numeric_limits<int>::max();
-    std::array<std::pair<int, std::size_t>, 3> emptiest;
-    emptiest.fill({none, 0});
-    for (std::size_t domain = 0; domain < bound.size(); ++domain) {
-      if (site_count[domain] <= 0 || least_final[domain] >= emptiest[1].first) continue;
-      emptiest[2] = {least_final[domain], domain};
-      std::ranges::sort(emptiest);
-    }
-
-    for_each_seat(owners, [&](const Seat& seat, const Crowd* crowd) {
-      if (!seat.placed) return;
-      const auto skewed = [&](std::size_t domain) {
-        const int least = std::cmp_less(bound.size(), rule.min_domains)
-                              ? 0
-                              : emptiest[emptiest[0].second == domain ? 1 : 0].first;
-        return bound[domain] + (has(targets, crowd) ? most_added[domain] : 0) - least >
-               rule.max_skew;
-      };
-      const Domains::Location& location = all.of_site[seat.site];
-      if (!location.keyed || std::ranges::any_of(location.may_be, skewed)) {
-        fault(seat, "breaks its spread", rule.topology_key);
-      }
-    });
   }
 
   // One is enough for a node.

@@ -1,0 +1,54 @@
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "engine/verify.hpp"
+#include "tests/engine/verify/brute_force.hpp"
+#include "tests/engine/verify/world.hpp"
+
+namespace tenon::engine::small {
+namespace {
+
+// Choices are read off generated tapes, which shrink toward zeros and so toward a plain case. Each
+// of RapidCheck's hundred tests takes several. 840 divides evenly by every number up to 8.
+void check(int worlds, const std::function<void(const Pick&)>& property) {
+  const auto tapes = rc::gen::container<std::vector<int>>(
+      120, rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, 840)));
+  EXPECT_TRUE(rc::check([&] {
+    for (int i = 0; i < worlds / 100; ++i) {
+      const std::vector<int> tape = *tapes.as("tape");
+      std::size_t next = 0;
+      property([&](int below) { return tape[next++ % tape.size()] % below; });
+    }
+  }));
+}
+
+void require(bool holds, const World& world, const Plan& plan, const std::string& otherwise) {
+  if (!holds) RC_FAIL(world.describe(plan) + otherwise);
+}
+
+std::string first_fault(const World& world, const Plan& plan) {
+  const std::vector<Fault> faults = verify(world.snapshot, plan);
+  return faults.empty() ? "" : faults.front().message;
+}
+
+TEST(VerifierProperty, NeverFaultsAPlanThatComesTrue) {
+  check(1000, [](const Pick& pick) {
+    const World world = random_world(pick, {});
+    const Plan plan = random_plan(pick, world);
+    const std::string fault = first_fault(world, plan);
+    require(fault.empty() || !comes_true(world.snapshot, plan), world, plan, fault);
+  });
+}
+
+// The verifier takes rules one by one, so it passes two that each allow an order, but not the same.
+TEST(VerifierProperty, FaultsEveryPlanThatBreaksOneRule) {
+  check(1000, [](const Pick& pick) {
+    const World world = random_world(pick, {.most_topology_rules = 1});
+    const Plan plan = random_plan(pick, world);
+    require(!first_fault(world, plan).empty() || comes_true(world.snapshot, plan), world, plan,
+            "passed the verifier");
+  });
+}
+
+}  // namespace
+}  // namespace tenon::engine::small
