@@ -171,8 +171,7 @@ void Manifests::add_value(Manifest manifest) {
   const Field value = manifest.object;
   if (value.type() == Field::Type::array) return add_items(value);
   if (value.type() != Field::Type::object || !(value["kind"] || value["metadata"])) {
-    const std::string place = fmt::format("{}:{}", manifest.file, manifest.line_of({}));
-    if (foreign_.empty() || foreign_.back() != place) foreign_.push_back(place);
+    foreign_.push_back(fmt::format("{}:{}", manifest.file, manifest.line_of({})));
     return;
   }
 
