@@ -7,6 +7,7 @@ include(cmake/toolchain.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(src)
+add_subdirectory(sandbox)
 if(TENON_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -37,3 +37,5 @@ tenon_test(control)
 tenon_test(aws)
 
 tenon_test(cli)
+
+tenon_test(sandbox)
