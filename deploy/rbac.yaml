@@ -20,6 +20,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csinodes, volumeattachments]
     verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [servicecidrs]
+    resourceNames: [kubernetes]
+    verbs: [get]
 
   # Tenon's own kinds.
   - apiGroups: [karpenter.sh]

@@ -28,6 +28,7 @@ namespace condition {
 inline constexpr std::string_view validation_succeeded = "ValidationSucceeded";
 inline constexpr std::string_view node_class_ready = "NodeClassReady";
 inline constexpr std::string_view registration_healthy = "NodeRegistrationHealthy";
+inline constexpr std::string_view budgets_valid = "BudgetsValid";  // False or absent.
 }  // namespace condition
 
 struct NodePool {

@@ -26,13 +26,6 @@ Store store_with(T& target, Parse parse) {
   };
 }
 
-std::optional<bool> parse_boolean(std::string_view text) {
-  const std::string word = lower_case(text);
-  if (word == "true" || word == "t" || word == "1") return true;
-  if (word == "false" || word == "f" || word == "0") return false;
-  return std::nullopt;
-}
-
 std::string variable_for(const CLI::Option& option) {
   std::string name = option.get_single_name();
   for (char& c : name) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));

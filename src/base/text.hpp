@@ -18,6 +18,9 @@ namespace tenon {
 [[nodiscard]] std::optional<std::int64_t> parse_integer(std::string_view text);
 [[nodiscard]] std::optional<double> parse_number(std::string_view text);
 
+// `true`, `t` or `1`, or their opposites, in any case.
+[[nodiscard]] std::optional<bool> parse_boolean(std::string_view text);
+
 // At most `limit` bytes, cut between characters and ending in "..." if anything was cut.
 [[nodiscard]] std::string shorten(std::string_view text, std::size_t limit);
 

@@ -29,6 +29,9 @@ class Cluster {
   // Why the state is incomplete or may be stale, if that is so.
   [[nodiscard]] std::optional<Error> problem() const;
 
+  // When nodes were last listed afresh: at the start, or after an outage of the API server.
+  [[nodiscard]] Time current_since() const { return nodes.listed_at(); }
+
   [[nodiscard]] std::vector<api::ClaimPtr> claims_of(std::string_view provider_id) const;
   [[nodiscard]] std::vector<NodePtr> nodes_of(std::string_view provider_id) const;
   // These two give null unless there is exactly one.

@@ -114,6 +114,7 @@ Task<Result<>> Mirror::list() {
   std::erase_if(unreadable_, [&](const auto& entry) { return !listed.contains(entry.first); });
   seen_version_ = version;
   synced_ = true;
+  listed_at_ = client_.loop().now();
   problem_.reset();
   co_return Result<>();
 }
@@ -181,8 +182,9 @@ void Mirror::apply(Field object) {
     store(key, object);
     unreadable_.erase(key);
   } catch (const FieldError& error) {
+    const bool known = std::exchange(unreadable_[key], error.what()) == error.what();
     erase(key);
-    if (std::exchange(unreadable_[key], error.what()) == error.what()) return;
+    if (known) return;
     log::error("skipping an object that cannot be read", {ErrorKind::invalid, error.what(), {}},
                {{kind_.name, log::named(key.name, key.ns)}});
   }

@@ -30,6 +30,7 @@ class Mirror {
 
   // Whether the first list has been loaded.
   [[nodiscard]] bool synced() const { return synced_; }
+  [[nodiscard]] Time listed_at() const { return listed_at_; }
   // Why the store is not being kept current right now, with the fix. Nothing should be removed
   // on the word of a store that has a problem.
   [[nodiscard]] std::optional<Error> problem() const;
@@ -70,6 +71,7 @@ class Mirror {
   Document document_;
   std::uint64_t seen_version_ = 0;  // Every change up to here is in the store.
   bool synced_ = false;
+  Time listed_at_;
   std::optional<Error> problem_;
   std::map<ObjectKey, std::string> unreadable_;
   Scope scope_;

@@ -1,0 +1,90 @@
+#include "cli/run/controller.hpp"
+
+#include "aws/provider.hpp"
+#include "base/file.hpp"
+
+namespace tenon::cli {
+namespace {
+
+constexpr Metric state_synced{"karpenter_cluster_state_synced",
+                              "1 while the controller's picture of the cluster is current."};
+constexpr Metric leader{"leader_election_master_status", "1 while this process holds the lease."};
+
+kube::Lease::Options lease_options(const RunOptions& options, const kube::Config& config,
+                                   Random& random) {
+  return {.key = {options.lease_namespace.empty() ? config.ns : options.lease_namespace,
+                  options.lease_name},
+          .identity =
+              fmt::format("{}_{}", environment("HOSTNAME").value_or("tenon"), random.suffix(12))};
+}
+
+}  // namespace
+
+Controller::Controller(Ports ports, RunOptions options, const kube::Config& config)
+    : options_(std::move(options)),
+      lease_client_(ports.loop, ports.http, config),
+      lease_(lease_client_, lease_options(options_, config, ports.random)),
+      kube_fence_(ports.http, [this] { return !may_write(); }),
+      // AWS's reads are POSTs too, and a standby may make them.
+      cloud_fence_(ports.http, [this] { return stopping_ || (leading_ && !may_write()); }),
+      client_(ports.loop, kube_fence_, config, options_.kube_limit),
+      events_(client_),
+      cluster_(client_),
+      services_{ports.loop, ports.random, metrics_, client_, events_, cluster_} {
+  metrics_.on_scrape([this](const Metrics::SetGauge& set) {
+    set(state_synced, {}, problem() ? 0 : 1);
+    set(leader, {{"name", options_.lease_name}}, may_write() ? 1 : 0);
+  });
+}
+
+Result<std::unique_ptr<Controller>> Controller::create(Ports ports, RunOptions options,
+                                                       kube::Config config) {
+  std::unique_ptr<Controller> self(new Controller(ports, std::move(options), config));
+  auto cloud = aws::make_provider(self->options_.aws, self->services_, self->cloud_fence_);
+  if (!cloud) return std::unexpected(cloud.error());
+  self->cloud_ = std::move(*cloud);
+  self->context_.emplace(control::Context{self->services_, *self->cloud_, self->options_.control});
+  return self;
+}
+
+bool Controller::may_write() const {
+  return leading_ && (options_.disable_leader_election || lease_.held());
+}
+
+std::optional<Error> Controller::problem() const {
+  return cluster_.problem().or_else([this] { return cloud_->problem(); });
+}
+
+Task<> Controller::await_caches() {
+  for (int checks = 1; problem(); ++checks) {
+    co_await sleep(services_.loop, Backoff{.first = 20ms, .longest = 500ms}.after(checks));
+  }
+}
+
+Task<> Controller::run() {
+  cluster_.start();
+  cloud_->start();
+  // A process that cannot see the cluster must not keep the lease from one that can.
+  co_await await_caches();
+  if (!options_.disable_leader_election) co_await lease_.acquire();
+  leading_ = true;
+  log::info("leading", {{"nodes", cluster_.nodes.size()}, {"pods", cluster_.pods.size()}});
+  reconcilers_.emplace(*context_);
+
+  if (options_.disable_leader_election) {
+    Signal never(services_.loop);
+    co_await never.wait();
+  }
+  co_await lease_.hold();
+}
+
+Task<> Controller::stop() {
+  stopping_ = true;
+  if (reconcilers_) co_await reconcilers_->hand_over();
+  leading_ = false;
+  if (const Result<> released = co_await lease_.release(); !released) {
+    log::error("cannot release the leader lease", released.error());
+  }
+}
+
+}  // namespace tenon::cli

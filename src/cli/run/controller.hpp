@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "cli/run/options.hpp"
+#include "control/reconcilers.hpp"
+#include "kube/fence.hpp"
+#include "kube/lease.hpp"
+
+namespace tenon::cli {
+
+// One controller: its caches, its bid for the lease and, once it leads, its reconcilers. It has
+// only ports to the world, so it runs on virtual time as well. Destroying it is a crash.
+class Controller {
+ public:
+  struct Ports {
+    Loop& loop;
+    Random& random;
+    HttpClient& http;
+  };
+
+  [[nodiscard]] static Result<std::unique_ptr<Controller>> create(Ports ports, RunOptions options,
+                                                                  kube::Config config);
+
+  // Ends only if another process has taken the lease.
+  Task<> run();
+  // Stops acting and lets a standby take over. `run` must have been cancelled.
+  Task<> stop();
+
+  // Why it is not ready, if it is not. Being ready does not take leading.
+  [[nodiscard]] std::optional<Error> problem() const;
+  [[nodiscard]] std::string metrics() const { return metrics_.render(); }
+
+ private:
+  Controller(Ports ports, RunOptions options, const kube::Config& config);
+
+  [[nodiscard]] bool may_write() const;
+  Task<> await_caches();
+
+  RunOptions options_;
+  Metrics metrics_;
+  // The lease has a client of its own, so that no backlog of other requests can delay a renewal.
+  kube::Client lease_client_;
+  kube::Lease lease_;
+  bool leading_ = false;
+  bool stopping_ = false;
+  kube::Fence kube_fence_;
+  kube::Fence cloud_fence_;
+  kube::Client client_;
+  kube::Recorder events_;
+  control::Cluster cluster_;
+  control::Services services_;
+  std::unique_ptr<control::Cloud> cloud_;
+  std::optional<control::Context> context_;
+  std::optional<control::Reconcilers> reconcilers_;
+};
+
+}  // namespace tenon::cli

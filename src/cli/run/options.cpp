@@ -1,0 +1,133 @@
+#include "cli/run/options.hpp"
+
+#include <cstdio>
+
+#include "base/text.hpp"
+
+namespace tenon::cli {
+namespace {
+
+// Values that are checked or taken apart after parsing.
+struct Spelled {
+  std::string log_level = "info";
+  std::string log_outputs = "stdout";
+  std::string preference_policy = "Respect";
+  std::string min_values_policy = "Strict";
+  std::string feature_gates;
+  bool disable_steering = false;
+};
+
+void add_flags(Flags& flags, RunOptions& options, Spelled& spelled) {
+  aws::add_flags(flags, options.aws);
+
+  control::Settings& control = options.control;
+  flags.add("--batch-idle-duration", control.batch_idle,
+            "Plan once no new pod has come for this long");
+  flags.add("--batch-max-duration", control.batch_max,
+            "Plan at the latest this long after the first pod");
+  flags.add("--launch-timeout", control.launch_timeout,
+            "Give up a claim that has no instance after this long");
+  flags.add("--registration-timeout", control.registration_timeout,
+            "Replace an instance that has not joined after this long");
+  flags.add_choice("--preference-policy", spelled.preference_policy, {"Respect", "Ignore"},
+                   "Whether pods' preferences may cost nodes");
+  flags.add_choice("--min-values-policy", spelled.min_values_policy, {"Strict", "BestEffort"},
+                   "Whether minValues may be lowered when it cannot be met");
+  flags.add("--disable-steering", spelled.disable_steering,
+            "Do not nominate pods to the nodes that were planned for them");
+  flags.add("--feature-gates", spelled.feature_gates,
+            "Name=true or Name=false, separated by commas");
+
+  flags.add("--kubeconfig", options.kubeconfig, "The kubeconfig; inside a pod, none is needed");
+  flags.add("--kube-context", options.context, "The kubeconfig's context, if not the current one");
+  flags.add("--kube-client-qps", options.kube_limit.per_second, "Kubernetes requests a second");
+  flags.add("--kube-client-burst", options.kube_limit.burst, "Kubernetes requests in a burst");
+  flags.add("--disable-leader-election", options.disable_leader_election,
+            "Act without holding the lease");
+  flags.add("--leader-election-name", options.lease_name, "The lease's name");
+  flags.add("--leader-election-namespace", options.lease_namespace,
+            "Its namespace, if not the pod's own");
+
+  flags.add("--bind-address", options.bind_address,
+            "Where the two ports listen, if not everywhere");
+  flags.add("--metrics-port", options.metrics_port, "The port of /metrics");
+  flags.add("--health-probe-port", options.probe_port, "The port of /healthz and /readyz");
+  flags.add_choice("--log-level", spelled.log_level, {"debug", "info", "error"},
+                   "The least level to log");
+  flags.add("--log-output-paths", spelled.log_outputs,
+            "stdout, stderr or files, separated by commas");
+}
+
+// Unknown names are passed over, as old Deployments still set gates that have long since gone.
+Result<> apply_feature_gates(std::string_view text, RunOptions& options) {
+  const std::pair<std::string_view, bool*> gates[] = {
+      {"ReservedCapacity", &options.aws.reserved_capacity},
+  };
+  for (const std::string_view entry : split(text, ',')) {
+    if (trim(entry).empty()) continue;
+    const auto parts = split(entry, '=');
+    const auto value = parts.size() == 2 ? parse_boolean(trim(parts[1])) : std::nullopt;
+    if (!value) {
+      return fail(ErrorKind::invalid,
+                  "feature gate {:?} must be written as Name=true or Name=false", entry);
+    }
+    for (const auto& [name, setting] : gates) {
+      if (name == trim(parts[0])) *setting = *value;
+    }
+  }
+  return {};
+}
+
+Result<> complete(RunOptions& options, const Spelled& spelled) {
+  control::Settings& control = options.control;
+  control.policy.respect_preferences = spelled.preference_policy == "Respect";
+  control.policy.strict_min_values = options.aws.strict_min_values =
+      spelled.min_values_policy == "Strict";
+  control.steering = !spelled.disable_steering;
+  options.log_level = spelled.log_level == "debug"   ? log::Level::debug
+                      : spelled.log_level == "error" ? log::Level::error
+                                                     : log::Level::info;
+  for (const std::string_view path : split(spelled.log_outputs, ',')) {
+    options.log_outputs.emplace_back(trim(path));
+  }
+
+  const auto is_port = [](std::int64_t port) { return port >= 0 && port <= 65535; };
+  const auto is_timeout = [](Duration timeout) { return timeout >= 1s && timeout <= 24h; };
+  const std::pair<bool, std::string_view> rules[] = {
+      {is_port(options.metrics_port), "--metrics-port must be from 0 to 65535"},
+      {is_port(options.probe_port), "--health-probe-port must be from 0 to 65535"},
+      {options.kube_limit.per_second > 0, "--kube-client-qps must be above 0"},
+      {options.kube_limit.burst >= 1, "--kube-client-burst must be 1 or more"},
+      {control.batch_idle >= 0s && control.batch_idle <= 1h,
+       "--batch-idle-duration must be from 0s to 1h"},
+      {control.batch_max >= 0s && control.batch_max <= 1h,
+       "--batch-max-duration must be from 0s to 1h"},
+      {is_timeout(control.launch_timeout), "--launch-timeout must be from 1s to 24h"},
+      {is_timeout(control.registration_timeout), "--registration-timeout must be from 1s to 24h"},
+  };
+  for (const auto& [holds, rule] : rules) {
+    if (!holds) return fail(ErrorKind::invalid, "{}", rule);
+  }
+  return apply_feature_gates(spelled.feature_gates, options).and_then([&] {
+    return check(options.aws);
+  });
+}
+
+}  // namespace
+
+std::expected<RunOptions, int> parse_run_options(Arguments arguments) {
+  RunOptions options;
+  Spelled spelled;
+  Flags flags("tenon run",
+              "Runs the controller. Each flag can also be set by the variable in brackets.",
+              /*from_environment=*/true);
+  add_flags(flags, options, spelled);
+  if (const auto status = flags.parse(arguments)) return std::unexpected(*status);
+  if (const Result<> valid = complete(options, spelled); !valid) {
+    fmt::print(stderr, "tenon run: {}\n", valid.error().message);
+    return std::unexpected(1);
+  }
+  return options;
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "aws/settings.hpp"
+#include "control/settings.hpp"
+#include "kube/client.hpp"
+#include "runtime/log.hpp"
+
+namespace tenon::cli {
+
+// Everything that `tenon run` can be told.
+struct RunOptions {
+  control::Settings control;
+  aws::Settings aws;
+
+  std::string kubeconfig;
+  std::string context;
+  kube::RateLimit kube_limit;
+
+  bool disable_leader_election = false;
+  std::string lease_name = "karpenter-leader-election";
+  std::string lease_namespace;
+
+  std::string bind_address;
+  std::int64_t metrics_port = 8080;
+  std::int64_t probe_port = 8081;
+
+  log::Level log_level = log::Level::info;
+  std::vector<std::string> log_outputs;
+};
+
+// The unexpected value is the exit status; the help or the error has been printed by then.
+[[nodiscard]] std::expected<RunOptions, int> parse_run_options(Arguments arguments);
+
+}  // namespace tenon::cli

@@ -1,0 +1,81 @@
+#include "control/context.hpp"
+
+#include "api/keys.hpp"
+
+namespace tenon::control {
+namespace {
+
+constexpr Metric claims_disrupted{"karpenter_nodeclaims_disrupted_total",
+                                  "NodeClaims that Tenon deleted, by reason."};
+
+}  // namespace
+
+bool Context::manages(const api::NodeClaim& claim) const {
+  return cloud.serves(claim.spec.node_class);
+}
+
+bool Context::manages(const api::NodePool& pool) const {
+  return cloud.serves(pool.template_spec.node_class);
+}
+
+bool Context::manages(const api::Node& node) const {
+  return node.meta.labels.contains(cloud.node_class_label());
+}
+
+api::PoolPtr Context::pool_of(const api::NodeClaim& claim) const {
+  api::PoolPtr pool = cluster.pools.named(claim.pool_name());
+  const api::OwnerReference* const owner = claim.meta.owner(api::NodePool::kind.name);
+  return pool && owner != nullptr && owner->uid != pool->meta.uid ? nullptr : pool;
+}
+
+Task<Result<api::ClaimPtr>> Context::update_status(api::ClaimPtr claim, kube::EditConditions edit,
+                                                   json::Object status) const {
+  return kube::update_status(cluster.claims, events, loop.now(), std::move(claim), std::move(edit),
+                             std::move(status));
+}
+
+Task<Result<api::ClaimPtr>> Context::set_condition(api::ClaimPtr claim, std::string_view type,
+                                                   api::Status status, std::string reason,
+                                                   std::string message) const {
+  return update_status(std::move(claim), [=](api::ConditionEditor& conditions) {
+    conditions.set(type, status, reason, message);
+  });
+}
+
+Task<Result<>> Context::check_safe_to_remove(api::ClaimPtr claim) const {
+  Result<> answered;
+  if (claim->provider_id.empty()) {
+    answered = (co_await cloud.list()).transform([](const auto&) {});
+  } else {
+    answered = (co_await cloud.exists(claim->provider_id)).transform([](bool) {});
+  }
+  if (const auto problem = cluster.problem()) answered = std::unexpected(*problem);
+  if (answered) co_return answered;
+  co_return fail(ErrorKind::unreachable, "removing nothing for now: {}", answered.error().message);
+}
+
+Task<Result<>> Context::remove_claim(api::ClaimPtr claim, std::string reason,
+                                     std::string detail) const {
+  const Result<> removed = co_await cluster.claims.remove(claim->meta);
+  if (!removed) co_return removed;
+  metrics.count(claims_disrupted,
+                {{"reason", reason},
+                 {"nodepool", std::string(claim->pool_name())},
+                 {"capacity_type",
+                  std::string(api::value_of(claim->meta.labels, api::label::capacity_type))}});
+  json::Object fields = log_fields(*claim);
+  fields["reason"] = reason;
+  if (!detail.empty()) fields["detail"] = detail;
+  log::info("deleting nodeclaim", std::move(fields));
+  co_return removed;
+}
+
+json::Object log_fields(const api::NodeClaim& claim) {
+  json::Object fields{{"NodeClaim", log::named(claim.meta.name)}};
+  if (!claim.pool_name().empty()) fields["NodePool"] = log::named(claim.pool_name());
+  if (!claim.node_name.empty()) fields["Node"] = log::named(claim.node_name);
+  if (!claim.provider_id.empty()) fields["provider-id"] = claim.provider_id;
+  return fields;
+}
+
+}  // namespace tenon::control

@@ -1,0 +1,78 @@
+#include "control/provision/claims.hpp"
+
+#include "api/hash.hpp"
+#include "api/keys.hpp"
+
+namespace tenon::control {
+namespace {
+
+constexpr Metric claims_created{"karpenter_nodeclaims_created_total",
+                                "NodeClaims that Tenon created, by reason."};
+
+}  // namespace
+
+json::Object claim_object(const api::NodePool& pool, const engine::NewNode& node,
+                          const std::string& name) {
+  api::ClaimSpec spec = pool.template_spec;
+  spec.requirements = node.requirements;
+  spec.requests = node.requests;
+
+  api::Labels annotations = pool.template_annotations;
+  api::put(annotations, api::annotation::pool_hash, pool.template_hash);
+  api::put(annotations, api::annotation::pool_hash_version, api::pool_hash_version);
+  api::put(annotations, api::annotation::min_values_relaxed,
+           fmt::to_string(node.min_values_relaxed));
+
+  return {{"metadata",
+           json::Object{{"name", name},
+                        {"labels", api::to_json(node.labels)},
+                        {"annotations", api::to_json(annotations)},
+                        {"finalizers", json::Array(1, json::Value(api::termination_finalizer))},
+                        {"ownerReferences",
+                         json::Array(1, to_json(owned_by(api::NodePool::kind, pool.meta)))}}},
+          {"spec", to_json(spec)}};
+}
+
+std::string new_claim_name(Context& context, const api::NodePool& pool) {
+  while (true) {
+    std::string name = fmt::format("{}-{}", pool.meta.name, context.random.suffix(5));
+    if (!context.cluster.claims.named(name)) return name;
+  }
+}
+
+std::optional<std::string> outdated(const Context& context, const engine::Pool& planned,
+                                    const api::Resources& usage) {
+  const api::Metadata& then = planned.pool->meta;
+  const api::PoolPtr pool = context.cluster.pools.find(then.key());
+  if (!pool || pool->meta.uid != then.uid || pool->meta.generation != then.generation ||
+      pool->meta.deleting()) {
+    return fmt::format("NodePool {} has changed", then.name);
+  }
+  for (const auto& [name, limit] : pool->limits) {
+    if (usage.get(name) > planned.usage.get(name)) {
+      return fmt::format("NodePool {} has less {} left under its limit", then.name, name);
+    }
+  }
+  return std::nullopt;
+}
+
+Task<Result<api::ClaimPtr>> create_claim(Context& context, api::PoolPtr pool, engine::NewNode node,
+                                         std::string name, std::string reason) {
+  auto claim = co_await context.cluster.claims.create({{}, name}, claim_object(*pool, node, name));
+  if (!claim) co_return fail(fmt::format("creating NodeClaim {}", name), claim.error());
+
+  context.metrics.count(claims_created,
+                        {{"reason", reason},
+                         {"nodepool", pool->meta.name},
+                         {"min_values_relaxed", fmt::to_string(node.min_values_relaxed)}});
+  json::Object fields = log_fields(**claim);
+  fields["pods"] = node.pods.size();
+  fields["requests"] = to_json(node.requests);
+  fields["instance-type"] = node.type->name;
+  fields["capacity-type"] = name_of(node.offering->market->capacity_type);
+  fields["price"] = fmt::format("{:.4f}", api::dollars(node.offering->price_micros));
+  log::info("created nodeclaim", std::move(fields));
+  co_return claim;
+}
+
+}  // namespace tenon::control

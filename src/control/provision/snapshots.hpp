@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "control/fleet.hpp"
+#include "control/pools/health.hpp"
+#include "control/provision/steering.hpp"
+#include "engine/snapshot.hpp"
+
+namespace tenon::control {
+
+// The engine's snapshot, and what the controller needs to act on its answer.
+struct Situation {
+  engine::Snapshot snapshot;
+  std::vector<Machine> machines;        // In the order of `snapshot.nodes`.
+  std::vector<std::string> idle_pools;  // Why each pool that is left out can launch nothing.
+  std::vector<api::PodPtr> unreadable;  // Pending pods that are left out.
+};
+
+// Turns the cluster's state into the engine's input.
+class Snapshots {
+ public:
+  Snapshots(Context& context, Fleet& fleet, PoolHealth& health, const Steering& steering)
+      : context_(context), fleet_(fleet), health_(health), steering_(steering) {}
+
+  // The waiting pods are those that are pending, and those that can leave a deleting node: the
+  // second group gets its capacity before it is evicted.
+  [[nodiscard]] Situation take() const;
+
+ private:
+  void add_nodes(Situation& situation) const;
+  void add_pools(Situation& situation) const;
+  void add_daemons(engine::Snapshot& snapshot) const;
+  [[nodiscard]] Result<std::shared_ptr<const api::Catalog>> catalog_of(
+      const api::NodePool& pool) const;
+
+  Context& context_;
+  Fleet& fleet_;
+  PoolHealth& health_;
+  const Steering& steering_;
+};
+
+}  // namespace tenon::control

@@ -1,0 +1,164 @@
+#include "control/provision/steering.hpp"
+
+namespace tenon::control {
+namespace {
+
+// The scheduler clears a nomination whenever it tries the pod in vain, as it does until the node
+// is ready. A pod that will never fit must not cost requests for ever.
+constexpr int max_nominations = 40;
+constexpr int prompt_nominations = 8;
+constexpr Backoff rest{.first = 100ms, .longest = 5s};
+constexpr Duration max_preparation = 5s;
+
+}  // namespace
+
+bool needs_capacity(const api::Pod& pod) {
+  return pod.unschedulable && pod.node_name.empty() && pod.active() && !pod.daemon() &&
+         !pod.mirror() && (pod.nominated_node.empty() || pod.steered);
+}
+
+Steering::Steering(Context& context, Fleet& fleet)
+    : context_(context),
+      fleet_(fleet),
+      enabled_(context.settings.steering),
+      queue_(context.loop, {.name = "steering", .kind = api::Pod::kind.name},
+             std::bind_front(&Steering::reconcile, this)) {
+  Cluster& cluster = context.cluster;
+  cluster.pods.on_change(std::bind_front(&Steering::on_pod, this));
+  cluster.claims.on_change([this](const api::ClaimPtr& before, const api::ClaimPtr& after) {
+    if (!before) return;
+    if (!after || after->is(api::condition::registered)) opening_.erase(before->meta.name);
+    if (!after || after->meta.deleting()) revisit(before->meta.name);
+  });
+  cluster.nodes.on_change([this](const NodePtr& before, const NodePtr& after) {
+    if (!before || (after && after->taints == before->taints)) return;
+    const api::ClaimPtr claim = context_.cluster.claim_of(*before);
+    revisit(claim ? claim->meta.name : before->meta.name);
+  });
+
+  // A predecessor's nominations are its plan. Those that lead nowhere are cleared.
+  for (const api::PodPtr& pod : cluster.pods_on("")) {
+    if (!pod->steered) continue;
+    const NodePtr node = cluster.nodes.named(pod->nominated_node);
+    if (const api::ClaimPtr claim = node ? cluster.claim_of(*node) : nullptr) {
+      assign(*pod, claim->meta.name);
+    }
+    queue_.add(pod->meta.key());
+  }
+  queue_.start();
+}
+
+void Steering::assign(const api::Pod& pod, const std::string& machine) {
+  if (machine_of(pod) == machine) return;
+  forget(pod.meta.uid);
+  by_pod_uid_[pod.meta.uid] = {.pod = pod.meta.key(), .machine = machine};
+  pod_uids_by_machine_[machine].insert(pod.meta.uid);
+  queue_.add(pod.meta.key());
+}
+
+void Steering::unassign(const api::Pod& pod) {
+  forget(pod.meta.uid);
+  if (pod.steered) queue_.add(pod.meta.key());
+}
+
+std::string Steering::machine_of(const api::Pod& pod) const {
+  const auto found = by_pod_uid_.find(pod.meta.uid);
+  return found == by_pod_uid_.end() ? "" : found->second.machine;
+}
+
+void Steering::forget(const std::string& uid) {
+  const auto assignment = by_pod_uid_.extract(uid);
+  if (!assignment) return;
+  const auto entry = pod_uids_by_machine_.find(assignment.mapped().machine);
+  entry->second.erase(uid);
+  if (entry->second.empty()) pod_uids_by_machine_.erase(entry);
+}
+
+void Steering::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
+  if (!before) return;
+  const std::string machine = machine_of(*before);
+  const bool bound = after && !after->node_name.empty() && before->node_name.empty();
+  if (!after || bound || after->terminal()) forget(before->meta.uid);
+  if (!after || (machine.empty() && !after->steered)) return;
+
+  if (bound) {
+    const auto planned = fleet_.find(machine);
+    if (!planned || !planned->node || planned->node->meta.name != after->node_name)
+      on_stray_(*after);
+  } else if (after->node_name.empty()) {
+    queue_.add(after->meta.key());
+  }
+}
+
+void Steering::revisit(const std::string& machine) {
+  const auto found = pod_uids_by_machine_.find(machine);
+  if (found == pod_uids_by_machine_.end()) return;
+  for (const std::string& uid : found->second) queue_.add(by_pod_uid_.at(uid).pod);
+}
+
+std::string Steering::wanted_nomination(const api::Pod& pod) {
+  const auto machine = enabled_ ? fleet_.find(machine_of(pod)) : std::nullopt;
+  if (!machine || !machine->node || machine->deleting()) return {};
+  const bool open =
+      !machine->claim || machine->node->registered() || opening_.contains(machine->name());
+  return open ? machine->node->meta.name : "";
+}
+
+Task<Result<kube::Next>> Steering::reconcile(api::ObjectKey key) {
+  const api::PodPtr pod = context_.cluster.pods.find(key);
+  if (!pod || !needs_capacity(*pod)) co_return kube::Next::done();
+  const std::string node = wanted_nomination(*pod);
+  if (node == pod->nominated_node) co_return kube::Next::done();
+
+  if (!node.empty()) {
+    Assignment& assignment = by_pod_uid_.at(pod->meta.uid);
+    const Instant now = context_.loop.steady();
+    if (assignment.nominations >= max_nominations) co_return kube::Next::done();
+    if (now < assignment.rest_until) co_return kube::Next::after(assignment.rest_until - now);
+    if (++assignment.nominations > prompt_nominations) {
+      assignment.rest_until = now + rest.after(assignment.nominations - prompt_nominations);
+    }
+  }
+  co_return (co_await nominate(pod, node)).transform(kube::Next::done);
+}
+
+Task<Result<>> Steering::nominate(api::PodPtr pod, std::string node) {
+  // The version guards a nomination that preemption has made since we looked.
+  const json::Value value = node.empty() ? json::Value() : json::Value(node);
+  const auto saved = co_await context_.cluster.pods.patch(
+      pod->meta.key(), kube::status_patch(pod->meta, {{"nominatedNodeName", value}}));
+  if (saved) co_return Result<>();
+  if (saved.error().code != "403") co_return std::unexpected(saved.error());
+  if (std::exchange(enabled_, false)) {
+    log::error("steering is off; grant patch on pods/status and restart for tighter packing",
+               saved.error());
+  }
+  co_return Result<>();
+}
+
+Task<> Steering::prepare(std::string machine) {
+  opening_.insert(machine);
+  revisit(machine);
+  const auto is_nominated = [this](const std::string& uid) {
+    const api::PodPtr pod = context_.cluster.pods.find(by_pod_uid_.at(uid).pod);
+    return !pod || !needs_capacity(*pod) || pod->nominated_node == wanted_nomination(*pod);
+  };
+  const Instant deadline = context_.loop.steady() + max_preparation;
+  while (enabled_ && context_.loop.steady() < deadline) {
+    const auto found = pod_uids_by_machine_.find(machine);
+    if (found == pod_uids_by_machine_.end() || std::ranges::all_of(found->second, is_nominated))
+      break;
+    co_await sleep(context_.loop, 10ms);
+  }
+}
+
+Task<> Steering::withdraw() {
+  enabled_ = false;
+  std::vector<Task<Result<>>> clearing;
+  for (const api::PodPtr& pod : context_.cluster.pods_on("")) {
+    if (pod->steered) clearing.push_back(nominate(pod, ""));
+  }
+  co_await all_of(context_.loop, std::move(clearing));
+}
+
+}  // namespace tenon::control

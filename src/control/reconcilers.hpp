@@ -1,0 +1,39 @@
+#pragma once
+
+#include "control/disruption/disruptor.hpp"
+#include "control/disruption/pod_activity.hpp"
+#include "control/lifecycle/claim_lifecycle.hpp"
+#include "control/lifecycle/garbage_collector.hpp"
+#include "control/lifecycle/node_termination.hpp"
+#include "control/pools/status.hpp"
+#include "control/provision/provisioner.hpp"
+
+namespace tenon::control {
+
+// All that a leader runs. Make it once the caches are loaded; it works until it is destroyed, after
+// which the caches must not run either.
+class Reconcilers {
+ public:
+  explicit Reconcilers(Context& context);
+
+  // Leaves nothing behind that could mislead a successor.
+  Task<> hand_over() { return steering_.withdraw(); }
+
+ private:
+  void export_fleet(const Metrics::SetGauge& set);
+
+  Context& context_;
+  Fleet fleet_{context_};
+  PoolHealth health_;
+  Steering steering_{context_, fleet_};
+  Snapshots snapshots_{context_, fleet_, health_, steering_};
+  PoolStatus pool_status_{context_, fleet_, health_};
+  ClaimLifecycle claim_lifecycle_{context_, steering_, health_};
+  NodeTermination node_termination_{context_};
+  GarbageCollector garbage_collector_{context_};
+  Provisioner provisioner_{context_, fleet_, steering_, snapshots_};
+  PodActivity pod_activity_{context_};
+  Disruptor disruptor_{context_, fleet_};
+};
+
+}  // namespace tenon::control

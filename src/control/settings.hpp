@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/time.hpp"
+#include "engine/snapshot.hpp"
+
+namespace tenon::control {
+
+struct Settings {
+  Duration batch_idle = 1s;
+  Duration batch_max = 10s;
+  Duration launch_timeout = 5min;
+  Duration registration_timeout = 15min;
+  engine::Policy policy;
+  bool steering = true;
+};
+
+}  // namespace tenon::control
