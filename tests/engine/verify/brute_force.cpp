@@ -160,10 +160,15 @@ bool keeps_topology(const Hosts& hosts, const Host& host, Pod pod) {
          all_of(pod->spread, [&](auto& rule) { return keeps_spread(hosts, host, pod, rule); });
 }
 
+using Unplaced = std::vector<std::pair<const Host*, Pod>>;
+
 // Tries each order. `dead_ends` holds what was still planned where none worked.
-bool has_order(Hosts& hosts, std::set<std::vector<std::vector<Pod>>>& dead_ends) {
-  const auto state = hosts | std::views::transform(&Host::planned) | std::ranges::to<std::vector>();
-  if (all_of(state, &std::vector<Pod>::empty)) return true;
+bool has_order(Hosts& hosts, std::set<Unplaced>& dead_ends) {
+  Unplaced state;
+  for (const Host& host : hosts) {
+    for (const Pod pod : host.planned) state.emplace_back(&host, pod);
+  }
+  if (state.empty()) return true;
   if (!dead_ends.insert(state).second) return false;
   for (Host& host : hosts) {
     for (std::size_t i = 0; i < host.planned.size(); ++i) {
@@ -180,8 +185,8 @@ bool has_order(Hosts& hosts, std::set<std::vector<std::vector<Pod>>>& dead_ends)
   return false;
 }
 
-bool has_order(Hosts hosts) {
-  std::set<std::vector<std::vector<Pod>>> dead_ends;
+bool has_order(Hosts& hosts) {
+  std::set<Unplaced> dead_ends;
   return has_order(hosts, dead_ends);
 }
 
@@ -195,6 +200,7 @@ bool all_fit(const Snapshot& snapshot, const Host& host) {
 bool within_limits(const Snapshot& snapshot, const Hosts& hosts) {
   std::vector<api::Resources> usage(snapshot.pools.size());
   for (const Host& host : hosts | std::views::drop(snapshot.nodes.size())) {
+    if (host.planned.empty() || snapshot.pools[host.pool].pool->limits.empty()) continue;
     usage[host.pool] += host.capacity;
     usage[host.pool].add("nodes", 1);
     for (const auto& [name, limit] : snapshot.pools[host.pool].pool->limits) {
@@ -204,17 +210,18 @@ bool within_limits(const Snapshot& snapshot, const Hosts& hosts) {
   return true;
 }
 
-bool comes_true(const Snapshot& snapshot, std::span<const NewNode> unlaunched, const Hosts& hosts) {
+bool comes_true(const Snapshot& snapshot, std::span<const NewNode> unlaunched, Hosts& hosts) {
   if (unlaunched.empty()) return within_limits(snapshot, hosts) && has_order(hosts);
   const NewNode& node = unlaunched.front();
   const api::Selector pool{snapshot.pools[node.pool].pool->template_spec.requirements};
   const Hosts allowed = launches(snapshot, node.pool, node.requirements);
   return !allowed.empty() && all_of(allowed, [&](Host host) {
     for (const PodIndex pod : node.pods) host.planned.push_back(&*snapshot.waiting[pod].pod->shape);
-    Hosts more = hosts;
-    join(more, host);
-    return pool.matches(host.labels) && all_fit(snapshot, host) &&
-           comes_true(snapshot, unlaunched.subspan(1), more);
+    if (!pool.matches(host.labels) || !all_fit(snapshot, host)) return false;
+    join(hosts, std::move(host));
+    const bool holds = comes_true(snapshot, unlaunched.subspan(1), hosts);
+    hosts.pop_back();
+    return holds;
   });
 }
 
@@ -227,25 +234,27 @@ class Search {
           launches(snapshot, pool, snapshot.pools[pool].pool->template_spec.requirements));
     }
     std::ranges::stable_sort(menu_, {}, &Host::price_micros);
+    // One of each stays empty, for a spread to see.
+    for (const Host& host : menu_) join(hosts_, host);
   }
 
   void place(std::span<const PodIndex> pods, api::PriceMicros cost) {
-    if ((best && cost >= *best) || !within_limits(snapshot_, hosts_)) return;
     if (pods.empty()) {
-      Hosts with_empty_nodes = hosts_;
-      for (const Host& host : menu_) join(with_empty_nodes, host);
-      if (has_order(with_empty_nodes)) best = cost;
+      if (is_better(cost) && has_order(hosts_)) best = cost;
       return;
     }
-    const auto try_on = [&](std::size_t host, api::PriceMicros price) {
-      hosts_[host].planned.push_back(snapshot_.waiting[pods.front()].pod->shape.get());
-      if (fits(snapshot_, hosts_[host], hosts_[host].planned)) place(pods.subspan(1), cost + price);
+    const Pod pod = snapshot_.waiting[pods.front()].pod->shape.get();
+    for (std::size_t host = 0; host < hosts_.size(); ++host) {
+      if (host >= snapshot_.nodes.size() && hosts_[host].planned.empty()) continue;
+      hosts_[host].planned.push_back(pod);
+      if (fits(snapshot_, hosts_[host], hosts_[host].planned)) place(pods.subspan(1), cost);
       hosts_[host].planned.pop_back();
-    };
-    for (std::size_t host = 0; host < hosts_.size(); ++host) try_on(host, 0);
+    }
     for (const Host& host : menu_) {
+      if (!is_better(cost + host.price_micros) || !fits(snapshot_, host, {&pod, 1})) continue;
       join(hosts_, host);
-      try_on(hosts_.size() - 1, host.price_micros);
+      hosts_.back().planned = {pod};
+      if (within_limits(snapshot_, hosts_)) place(pods.subspan(1), cost + host.price_micros);
       hosts_.pop_back();
     }
   }
@@ -253,6 +262,8 @@ class Search {
   std::optional<api::PriceMicros> best;
 
  private:
+  [[nodiscard]] bool is_better(api::PriceMicros cost) const { return !best || cost < *best; }
+
   const Snapshot& snapshot_;
   Hosts hosts_;
   Hosts menu_;
@@ -269,9 +280,10 @@ bool comes_true(const Snapshot& snapshot, const Plan& plan) {
          comes_true(snapshot, plan.new_nodes, hosts);
 }
 
-std::optional<api::PriceMicros> optimum(const Snapshot& snapshot,
-                                        const std::vector<PodIndex>& pods) {
+std::optional<api::PriceMicros> optimum(const Snapshot& snapshot, const std::vector<PodIndex>& pods,
+                                        std::optional<api::PriceMicros> known) {
   Search search(snapshot);
+  search.best = known;
   search.place(pods, 0);
   return search.best;
 }

@@ -15,8 +15,9 @@ namespace tenon::engine::small {
 
 // The least that placing just these pods can cost, if they can be placed. A spread must hold as if
 // there were a node in every zone on offer, and one more host: to keep the skew low by opening
-// nodes in one zone only is not what its author wants.
+// nodes in one zone only is not what its author wants. `known` is a cost to beat.
 [[nodiscard]] std::optional<api::PriceMicros> optimum(const Snapshot& snapshot,
-                                                      const std::vector<PodIndex>& pods);
+                                                      const std::vector<PodIndex>& pods,
+                                                      std::optional<api::PriceMicros> known = {});
 
 }  // namespace tenon::engine::small

@@ -50,5 +50,59 @@ TEST(VerifierProperty, FaultsEveryPlanThatBreaksOneRule) {
   });
 }
 
+std::vector<PodIndex> placed_pods(const Plan& plan) {
+  std::vector<PodIndex> pods;
+  for (const NewNode& node : plan.new_nodes) pods.append_range(node.pods);
+  for (const Placement& placement : plan.placements) pods.push_back(placement.pod);
+  return pods;
+}
+
+TEST(EngineProperty, PlansPassTheVerifier) {
+  check(500, [](const Pick& pick) {
+    const World world = random_world(pick, {.most_waiting = 40, .most_apps = 6});
+    const Plan plan = make_plan(world.snapshot);
+    const std::string fault = first_fault(world, plan);
+    require(fault.empty(), world, plan, fault);
+  });
+}
+
+TEST(EngineProperty, PlansComeTrue) {
+  check(500, [](const Pick& pick) {
+    const World world = random_world(pick, {.most_waiting = 6});
+    Plan plan = make_plan(world.snapshot);
+    // To try every launch of every node would take minutes.
+    for (NewNode& node : plan.new_nodes | std::views::drop(2)) {
+      node = world.new_node(node.pods, {node.type->name}, {node.offering->market->zone}, node.pool);
+    }
+    require(comes_true(world.snapshot, plan), world, plan, "no order of pods works");
+  });
+}
+
+TEST(EngineProperty, TheBoundIsNeverAboveTheOptimum) {
+  check(300, [](const Pick& pick) {
+    const World world = random_world(pick, {});
+    const Plan plan = make_plan(world.snapshot);
+    const api::PriceMicros least = *optimum(world.snapshot, placed_pods(plan), plan.cost_micros);
+    require(plan.lower_bound_micros <= least, world, plan,
+            fmt::format("the bound is {}, but {} is possible", plan.lower_bound_micros, least));
+  });
+}
+
+TEST(EngineProperty, TheOrderOfInputChangesNothing) {
+  check(300, [](const Pick& pick) {
+    World world = random_world(pick, {.most_waiting = 20, .most_apps = 5});
+    const std::string before = world.describe(make_plan(world.snapshot));
+    const auto shuffle = [&](auto& items) {
+      for (int i = 1; i < std::ssize(items); ++i) std::swap(items[i], items[pick(i + 1)]);
+    };
+    shuffle(world.snapshot.waiting);
+    shuffle(world.snapshot.nodes);
+    shuffle(world.snapshot.pools);
+    for (ExistingNode& node : world.snapshot.nodes) shuffle(node.pods);
+    const Plan plan = make_plan(world.snapshot);
+    require(world.describe(plan) == before, world, plan, "differs from\n" + before);
+  });
+}
+
 }  // namespace
 }  // namespace tenon::engine::small

@@ -66,9 +66,10 @@ World random_world(const Pick& pick, const Mix& mix) {
     world.add_pool("second", one_of(pick, {"", "taints: [{key: second, effect: NoSchedule}]"}));
   }
   if (one_in(pick, 2)) {
+    const std::string selector = one_in(pick, 2) ? random_selector(pick) : "";
     world.add_daemon({.app = "agent",
                       .requests = "cpu: 500m",
-                      .spec = one_in(pick, 2) ? random_selector(pick) : "",
+                      .spec = mix.zonal_daemons || !selector.contains("zone") ? selector : "",
                       .host_port = one_in(pick, 6) ? 80 : 0});
   }
 

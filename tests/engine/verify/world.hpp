@@ -61,6 +61,7 @@ struct Mix {
   int most_waiting = 4;
   int most_apps = 3;
   int most_topology_rules = 100;
+  bool zonal_daemons = true;
 };
 
 [[nodiscard]] World random_world(const Pick& pick, const Mix& mix);
