@@ -19,7 +19,10 @@ tenon_library(kube kube USES api runtime)
 tenon_library(control control USES engine kube)
 
 find_package(pugixml REQUIRED)
-tenon_library(aws aws USES control LINKS pugixml::pugixml)
+find_package(tomlplusplus REQUIRED)
+find_package(AWSSDK REQUIRED COMPONENTS core)
+tenon_library(aws aws USES control
+  LINKS aws-cpp-sdk-core pugixml::pugixml tomlplusplus::tomlplusplus)
 tenon_embed(tenon_aws instance_types "${PROJECT_SOURCE_DIR}/data/instance-types.json")
 
 tenon_library(cli cli USES aws)

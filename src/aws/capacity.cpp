@@ -101,6 +101,16 @@ std::optional<std::int64_t> eviction_threshold(std::string_view text, std::int64
   return *percent == 100 ? 0 : std::llround(std::ceil(capacity / 100.0 * *percent));
 }
 
+std::int64_t predict_volume_limit(const Hardware& hardware, const ClassSpec& spec) {
+  const bool xen = hardware.hypervisor == "xen";
+  std::int64_t slots = hardware.ebs_attachments > 0 ? hardware.ebs_attachments : xen ? 40 : 27;
+  // The VPC CNI has usually attached a second interface by the time that the driver counts.
+  if (hardware.shares_attachments && !xen)
+    slots -= std::max<std::int64_t>(std::ssize(spec.interfaces) - 1, 1);
+  const std::int64_t usual_disks = spec.family == Family::bottlerocket ? 2 : 1;
+  return std::max<std::int64_t>(slots - std::max(std::ssize(spec.block_devices), usual_disks), 1);
+}
+
 NodeSize predict_size(const Hardware& hardware, const ClassSpec& spec, const Overheads& overheads) {
   const std::int64_t pods = pod_capacity(hardware, spec, overheads);
   NodeSize size{.capacity{{resource::cpu, hardware.vcpus * 1000},

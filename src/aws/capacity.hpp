@@ -22,6 +22,9 @@ struct NodeSize {
 [[nodiscard]] NodeSize predict_size(const Hardware& hardware, const ClassSpec& spec,
                                     const Overheads& overheads);
 
+// How many volumes the EBS driver is expected to allow on such a node, erring low.
+[[nodiscard]] std::int64_t predict_volume_limit(const Hardware& hardware, const ClassSpec& spec);
+
 // The bytes that a quantity or a percentage of `capacity` keeps free; nullopt if it is neither.
 [[nodiscard]] std::optional<std::int64_t> eviction_threshold(std::string_view text,
                                                              std::int64_t capacity);

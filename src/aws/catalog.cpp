@@ -149,6 +149,7 @@ api::Catalog build_catalog(const RegionTypes& types, const NodeClass& node_class
                                    std::move(size.capacity), std::move(size.allocatable));
     const bool launchable = suits(hardware, spec, inputs.placement_group) &&
                             node_class.status.image_for(*entry.labels) != nullptr;
+    entry.attach_limits.set("ebs.csi.aws.com", predict_volume_limit(hardware, spec));
     entry.offerings.reserve(stalls.size());
     for (const Stall& stall : stalls) {
       std::optional<api::Offering> offering = offering_at(stall, type, inputs);

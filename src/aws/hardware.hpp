@@ -29,6 +29,7 @@ struct Hardware {
   std::int64_t memory_mib = 0;
   std::int64_t instance_store_gb = 0;
   std::int64_t ebs_mbps = 0;  // Zero unless it is EBS-optimised by default.
+  std::int64_t ebs_attachments = 0;
   std::int64_t network_mbps = 0;
   std::vector<std::int64_t> card_interfaces;  // By network card.
   std::int64_t default_card_interfaces = 0;
@@ -40,6 +41,7 @@ struct Hardware {
   std::vector<Device> inference_accelerators;
   std::vector<std::string> placement_strategies;
   bool metal = false;
+  bool shares_attachments = false;  // Network interfaces count against `ebs_attachments`.
   bool nvme = false;
   bool ena = false;
   bool encrypts_in_transit = false;

@@ -222,6 +222,11 @@ const Reservation* ClassStatus::reservation(std::string_view id) const {
   return found == reservations.end() ? nullptr : &*found;
 }
 
+std::vector<std::string> ClassStatus::security_group_ids() const {
+  return std::views::transform(security_groups, &SecurityGroup::id) |
+         std::ranges::to<std::vector>();
+}
+
 std::string NodeClass::hash(std::string_view ca_bundle) const {
   return fmt::to_string(spec_hash ^ api::hash::text(ca_bundle));
 }

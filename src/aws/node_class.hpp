@@ -156,6 +156,7 @@ struct ClassStatus {
   // The first image that an instance type with these labels can boot, or null.
   [[nodiscard]] const Image* image_for(const api::Labels& type_labels) const;
   [[nodiscard]] const Reservation* reservation(std::string_view id) const;
+  [[nodiscard]] std::vector<std::string> security_group_ids() const;
   bool operator==(const ClassStatus&) const = default;
 };
 

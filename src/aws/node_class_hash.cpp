@@ -39,7 +39,7 @@ Hash volume_size(Field field) {
 }
 
 std::uint64_t grace_period(Field field) {
-  const Duration length = field.duration().value_or(0s);
+  const Duration length = parse_duration(field.scalar()).value_or(0s);
   return Record("Duration").field("Duration", unless_zero(length.count(), 8)).value();
 }
 

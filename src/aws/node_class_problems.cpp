@@ -66,6 +66,13 @@ std::vector<Error> class_problems(const ClassSpec& spec) {
   check_amounts("kubeReserved", spec.kubelet.kube_reserved, false);
   check_amounts("evictionHard", spec.kubelet.eviction_hard, true);
   check_amounts("evictionSoft", spec.kubelet.eviction_soft, true);
+  for (const auto& [key, value] : spec.kubelet.eviction_soft_grace_period) {
+    if (parse_duration(value)) continue;
+    report(
+        "KubeletValidationFailed",
+        fmt::format("spec.kubelet.evictionSoftGracePeriod.{}: {:?} is not a duration such as 90s",
+                    key, value));
+  }
   return problems;
 }
 

@@ -1,0 +1,141 @@
+#include "aws/provider.hpp"
+
+#include <array>
+
+#include "aws/class_controller.hpp"
+#include "aws/drift.hpp"
+#include "aws/interruptions.hpp"
+#include "aws/keys.hpp"
+#include "aws/launcher.hpp"
+#include "aws/observed_sizes.hpp"
+#include "aws/reservations.hpp"
+#include "aws/tagger.hpp"
+#include "aws/zonal_shift.hpp"
+#include "base/file.hpp"
+
+namespace tenon::aws {
+namespace {
+
+using api::Status;
+
+// The kubelet's own condition, and those of EKS's node monitoring agent.
+constexpr auto repairs = std::to_array<control::RepairPolicy>({
+    {"Ready", Status::no, 30min},
+    {"Ready", Status::unknown, 30min},
+    {"AcceleratedHardwareReady", Status::no, 10min},
+    {"StorageReady", Status::no, 30min},
+    {"NetworkingReady", Status::no, 30min},
+    {"KernelReady", Status::no, 30min},
+    {"ContainerRuntimeReady", Status::no, 30min},
+});
+
+class Provider final : public control::Cloud {
+ public:
+  Provider(Settings settings, control::Services& services, HttpClient& http, std::string region,
+           Transport transport)
+      : context_(services, std::move(settings), http, std::move(region), std::move(transport)) {}
+
+  void start() override {
+    context_.classes.start();
+    catalogs_.inventory().start();
+  }
+  std::optional<Error> problem() const override { return context_.classes.problem(); }
+  void lead() override {
+    templates_.start();
+    profiles_.start();
+    classes_.start();
+    sizes_.start();
+    tagger_.start();
+    interruptions_.start();
+    zonal_shift_.start();
+    if (!context_.settings.reserved_capacity) return;
+    scope_.spawn(repeat(context_.loop, "capacityreservations", 1min,
+                        [this] { return review_reserved_claims(context_, instances_); }));
+  }
+
+  bool serves(const api::NodeClassRef& ref) const override { return is_ec2_class(ref); }
+  std::string_view node_class_label() const override { return label::node_class; }
+  std::vector<control::NodeClass> node_classes() const override {
+    std::vector<control::NodeClass> all;
+    for (const ClassPtr& each : context_.classes.all()) {
+      all.push_back({each->meta, each->status.conditions});
+    }
+    return all;
+  }
+  Result<CatalogPtr> catalog(const api::NodeClassRef& ref) override {
+    if (const ClassPtr found = context_.classes.named(ref.name)) return catalogs_.of(found);
+    return fail(ErrorKind::not_found, "there is no EC2NodeClass {}", ref.name);
+  }
+  void on_change(std::function<void()> listener) override {
+    catalogs_.on_change(std::move(listener));
+  }
+
+  Task<Result<control::Launched>> launch(api::ClaimPtr claim) override {
+    return launcher_.launch(std::move(claim));
+  }
+  Task<Result<control::Termination>> terminate(std::string provider_id) override {
+    return instances_.terminate(std::move(provider_id));
+  }
+  Task<Result<bool>> exists(std::string provider_id) override {
+    co_return (co_await instances_.read(provider_id)).transform([](const Instance& instance) {
+      return instance.state != Instance::State::gone;
+    });
+  }
+  Task<Result<std::vector<control::Instance>>> list() override {
+    const auto listed = co_await instances_.list();
+    if (!listed) co_return std::unexpected(listed.error());
+    std::vector<control::Instance> all;
+    for (const Instance& each : *listed) {
+      all.push_back({each.provider_id(), std::string(api::value_of(each.tags, tag::node_pool)),
+                     each.launched_at, each.state == Instance::State::terminating});
+    }
+    co_return all;
+  }
+
+  Task<Result<std::optional<control::Drift>>> drift(api::ClaimPtr claim) override {
+    return find_drift(context_, catalogs_, instances_, std::move(claim));
+  }
+  std::span<const control::RepairPolicy> repair_policies() const override { return repairs; }
+
+ private:
+  // Each uses only those above it.
+  Context context_;
+  ClusterInfo cluster_{context_};
+  Catalogs catalogs_{context_};
+  Templates templates_{context_};
+  Profiles profiles_{context_};
+  Instances instances_{context_, catalogs_.stock()};
+  Fleets fleets_{context_, cluster_, catalogs_, templates_};
+  Launcher launcher_{context_, catalogs_, fleets_, instances_};
+  ClassResolver resolver_{context_, cluster_, catalogs_, fleets_, profiles_};
+  ClassController classes_{context_, resolver_, profiles_, templates_};
+  SizeObserver sizes_{context_};
+  Tagger tagger_{context_, instances_, catalogs_.stock()};
+  Interruptions interruptions_{context_, catalogs_.stock()};
+  ZonalShift zonal_shift_{context_, cluster_, catalogs_.stock()};
+  Scope scope_{context_.loop};
+};
+
+}  // namespace
+
+Result<std::unique_ptr<control::Cloud>> make_provider(Settings settings,
+                                                      control::Services& services,
+                                                      HttpClient& http) {
+  if (const Result<> checked = check(settings); !checked) return std::unexpected(checked.error());
+  const std::optional<std::string> region = find_region();
+  if (!region) return fail(ErrorKind::invalid, "the AWS region is not known; set AWS_REGION");
+  if (!is_region_name(*region)) {
+    return fail(ErrorKind::invalid,
+                "{:?} is not an AWS region; set AWS_REGION to one such as us-east-1", *region);
+  }
+  Transport transport;
+  if (const auto bundle = environment("AWS_CA_BUNDLE")) {
+    Result<std::string> authorities = read_file(*bundle);
+    if (!authorities) return fail("AWS_CA_BUNDLE", authorities.error());
+    transport.ca = std::move(*authorities);
+  }
+  return std::make_unique<Provider>(std::move(settings), services, http, *region,
+                                    std::move(transport));
+}
+
+}  // namespace tenon::aws
