@@ -22,6 +22,13 @@ function(tenon_test name)
     "RC_PARAMS=seed=1;AWS_EC2_METADATA_DISABLED=true;AWS_CONFIG_FILE=/dev/null;AWS_SHARED_CREDENTIALS_FILE=/dev/null")
 endfunction()
 
+# Models of the API server and the cloud, on virtual time.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(tenon_test_support STATIC ${support_sources})
+target_include_directories(tenon_test_support PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(tenon_test_support PUBLIC tenon_control PRIVATE GTest::gtest)
+target_precompile_headers(tenon_test_support REUSE_FROM tenon_test_pch)
+
 tenon_test(base)
 
 tenon_test(api rapidcheck)
@@ -30,9 +37,9 @@ tenon_test(engine rapidcheck)
 
 tenon_test(runtime)
 
-tenon_test(kube)
+tenon_test(kube tenon_test_support)
 
-tenon_test(control)
+tenon_test(control tenon_test_support)
 
 tenon_test(aws)
 

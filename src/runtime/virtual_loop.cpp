@@ -14,6 +14,12 @@ void VirtualLoop::advance(Duration duration) {
   steady_ = end;
 }
 
+void VirtualLoop::run(Task<> task) {
+  Scope scope(*this);
+  scope.spawn(std::move(task));
+  while (scope.size() > 0) step();
+}
+
 void VirtualLoop::step() {
   assert(next_due() && "a task waits for something that can never happen");
   steady_ = *next_due();

@@ -24,11 +24,10 @@ class VirtualLoop final : public Loop {
   template <class T>
   T run(Task<T> task) {
     std::optional<T> result;
-    Scope scope(*this);
-    scope.spawn(detail::store(std::move(task), result));
-    while (!result) step();
+    run(detail::store(std::move(task), result));
     return std::move(*result);
   }
+  void run(Task<> task);
 
  private:
   void wake_at(Instant /*due*/) override {}
