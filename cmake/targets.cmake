@@ -17,10 +17,17 @@ function(tenon_precompile name)
 endfunction()
 tenon_precompile(tenon_pch)
 
-# tenon_library(NAME FOLDER [USES folder...] [LINKS library...]): every .cpp below FOLDER but
+# Code that mostly waits for the network gains little from -O2, which doubles its compile time.
+if(NOT CMAKE_BUILD_TYPE)
+  set(glue_options -O0 -g0)
+endif()
+tenon_precompile(tenon_glue_pch)
+target_compile_options(tenon_glue_pch PRIVATE ${glue_options})
+
+# tenon_library(NAME FOLDER [GLUE] [USES folder...] [LINKS library...]): every .cpp below FOLDER but
 # main.cpp. A library sees only the headers of the folders that it uses, which enforces the layers.
 function(tenon_library name folder)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "GLUE" "" "USES;LINKS")
   cmake_path(ABSOLUTE_PATH folder NORMALIZE)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
@@ -32,7 +39,12 @@ function(tenon_library name folder)
   add_library(tenon_${name} STATIC ${sources} "${PROJECT_BINARY_DIR}/empty.cpp")
   target_include_directories(tenon_${name} PUBLIC "${include}")
   target_link_libraries(tenon_${name} PUBLIC tenon_common ${arg_USES} PRIVATE ${arg_LINKS})
-  target_precompile_headers(tenon_${name} REUSE_FROM tenon_pch)
+  if(arg_GLUE)
+    target_compile_options(tenon_${name} PRIVATE ${glue_options})
+    target_precompile_headers(tenon_${name} REUSE_FROM tenon_glue_pch)
+  else()
+    target_precompile_headers(tenon_${name} REUSE_FROM tenon_pch)
+  endif()
 endfunction()
 
 # tenon_embed(TARGET NAME FILE): defines `std::string_view tenon::embedded::NAME()`, so that a

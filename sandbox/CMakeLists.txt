@@ -1,7 +1,7 @@
 find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
-tenon_library(sandbox "${CMAKE_CURRENT_SOURCE_DIR}" USES kube
+tenon_library(sandbox "${CMAKE_CURRENT_SOURCE_DIR}" GLUE USES kube
   LINKS OpenSSL::Crypto tomlplusplus::tomlplusplus)
 tenon_embed(tenon_sandbox sandbox_instance_types "${PROJECT_SOURCE_DIR}/data/instance-types.json")
 tenon_embed(tenon_sandbox sandbox_parameters "${CMAKE_CURRENT_SOURCE_DIR}/aws/parameters.yaml")

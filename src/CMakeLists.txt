@@ -16,15 +16,15 @@ tenon_library(runtime runtime USES base
 
 tenon_library(kube kube USES api runtime)
 
-tenon_library(control control USES engine kube)
+tenon_library(control control GLUE USES engine kube)
 
 find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(AWSSDK REQUIRED COMPONENTS core)
-tenon_library(aws aws USES control
+tenon_library(aws aws GLUE USES control
   LINKS aws-cpp-sdk-core pugixml::pugixml tomlplusplus::tomlplusplus)
 tenon_embed(tenon_aws instance_types "${PROJECT_SOURCE_DIR}/data/instance-types.json")
 
-tenon_library(cli cli USES aws)
+tenon_library(cli cli GLUE USES aws)
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)

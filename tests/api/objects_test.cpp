@@ -13,10 +13,14 @@ auto from_yaml(std::string_view text, Read read) {
   return read_json(parse_yaml(text).value().at(0).json, read).value();
 }
 
-NodePool pool_with(std::string_view claim_spec, std::string_view metadata = "{}", std::string_view rest = "") {
-  return from_yaml(fmt::format("spec: {{template: {{metadata: {}, spec: {{nodeClassRef: {{group: karpenter.k8s.aws, "
-                               "kind: EC2NodeClass, name: default}}, {}}}}}, {}}}", metadata, claim_spec, rest),
-                   read_node_pool);
+NodePool pool_with(std::string_view claim_spec, std::string_view metadata = "{}",
+                   std::string_view rest = "") {
+  return from_yaml(
+      fmt::format(
+          "spec: {{template: {{metadata: {}, spec: {{nodeClassRef: {{group: karpenter.k8s.aws, "
+          "kind: EC2NodeClass, name: default}}, {}}}}}, {}}}",
+          metadata, claim_spec, rest),
+      read_node_pool);
 }
 
 Pod pod_from(std::string_view text) {
@@ -31,16 +35,21 @@ TEST(PoolHash, EqualsKarpenters) {
     const char* want;
   } cases[] = {
       {"", "{}", "6821555240594823858"},
-      {"expireAfter: 43200m, requirements: [{key: a, operator: Exists}]", "{}", "6821555240594823858"},
+      {"expireAfter: 43200m, requirements: [{key: a, operator: Exists}]", "{}",
+       "6821555240594823858"},
       {"expireAfter: Never", "{}", "17369979337536258260"},
       {"taints: []", "{}", "17700736223175069915"},
       {"", "{labels: {}}", "1287117484082965808"},
-      {"taints: [{key: gpu, value: 'true', effect: NoSchedule}], startupTaints: [{key: boot, effect: NoExecute}], "
-       "terminationGracePeriod: 1h", "{labels: {team: a}, annotations: {x: 'y'}}", "6575474575565426291"},
-      {"taints: [{key: b, value: c, effect: NoExecute}, {key: a, effect: NoSchedule}], terminationGracePeriod: 0s",
+      {"taints: [{key: gpu, value: 'true', effect: NoSchedule}], startupTaints: [{key: boot, "
+       "effect: NoExecute}], "
+       "terminationGracePeriod: 1h",
+       "{labels: {team: a}, annotations: {x: 'y'}}", "6575474575565426291"},
+      {"taints: [{key: b, value: c, effect: NoExecute}, {key: a, effect: NoSchedule}], "
+       "terminationGracePeriod: 0s",
        "{}", "9681366746187747658"},
   };
-  for (const auto& c : cases) EXPECT_EQ(pool_with(c.spec, c.metadata).template_hash, c.want) << c.spec;
+  for (const auto& c : cases)
+    EXPECT_EQ(pool_with(c.spec, c.metadata).template_hash, c.want) << c.spec;
 }
 
 TEST(PoolProblems, NameTheFieldAndTheCause) {
@@ -51,7 +60,8 @@ TEST(PoolProblems, NameTheFieldAndTheCause) {
       {"{key: karpenter.k8s.aws/instance-cpu, operator: Gte, values: ['4']}", ""},
       {"{key: node-role.kubernetes.io/worker, operator: Exists}", ""},
       {"{key: karpenter.sh/capacity-type, operator: In, values: [spot, cheap]}", ""},
-      {"{key: karpenter.sh/capacity-type, operator: In, values: [cheap]}", "of on-demand, spot and reserved"},
+      {"{key: karpenter.sh/capacity-type, operator: In, values: [cheap]}",
+       "of on-demand, spot and reserved"},
       {"{key: karpenter.k8s.aws/instance-colour, operator: Exists}", "is restricted"},
       {"{key: karpenter.sh/nodepool, operator: Exists}", "is set by Tenon"},
       {"{key: a, operator: In, values: ['not a value']}", "is not a valid value"},
@@ -60,10 +70,13 @@ TEST(PoolProblems, NameTheFieldAndTheCause) {
   };
   for (const auto& c : cases) {
     SCOPED_TRACE(c.requirement);
-    const auto problems = pool_problems(pool_with(fmt::format("requirements: [{}]", c.requirement)));
+    const auto problems =
+        pool_problems(pool_with(fmt::format("requirements: [{}]", c.requirement)));
     ASSERT_EQ(problems.size(), *c.want == '\0' ? 0U : 1U);
     for (const std::string& problem : problems) {
-      EXPECT_TRUE(problem.starts_with("spec.template.spec.requirements[0]: ") && problem.contains(c.want)) << problem;
+      EXPECT_TRUE(problem.starts_with("spec.template.spec.requirements[0]: ") &&
+                  problem.contains(c.want))
+          << problem;
     }
   }
 }
@@ -93,8 +106,11 @@ TEST(Budgets, GiveTheSmallestActiveOne) {
       {"[{nodes: lots}]", unreadable},
   };
   for (const auto& c : cases) {
-    const NodePool pool = pool_with("", "{}", fmt::format("disruption: {{budgets: {}}}", c.budgets));
-    EXPECT_EQ(allowed_disruptions(pool, DisruptionReason::empty, 11, monday_noon).value_or(unreadable), c.want)
+    const NodePool pool =
+        pool_with("", "{}", fmt::format("disruption: {{budgets: {}}}", c.budgets));
+    EXPECT_EQ(
+        allowed_disruptions(pool, DisruptionReason::empty, 11, monday_noon).value_or(unreadable),
+        c.want)
         << c.budgets;
   }
 }
@@ -102,7 +118,9 @@ TEST(Budgets, GiveTheSmallestActiveOne) {
 TEST(Conditions, ReadyFollowsItsDependenciesAtTheCurrentGeneration) {
   const Time created = *parse_time("2026-01-01T00:00:00Z");
   constexpr std::array<std::string_view, 2> needs{"A", "B"};
-  const auto ready = [](const ConditionEditor& editor) { return *find_condition(editor.conditions(), "Ready"); };
+  const auto ready = [](const ConditionEditor& editor) {
+    return *find_condition(editor.conditions(), "Ready");
+  };
 
   ConditionEditor first({.generation = 1, .created_at = created}, {}, needs, created + 1h);
   first.set("A", Status::unknown, "Waiting");
@@ -135,25 +153,38 @@ TEST(Pod, RequestsAreWhatTheSchedulerCharges) {
       {fmt::format("spec: {{containers: [{}, {}]}}", cpu("0.5"), cpu("250m")), 750},
       {"spec: {containers: [{resources: {limits: {cpu: 2}}}]}", 2000},
       {fmt::format("spec: {{initContainers: [{}], containers: [{}]}}", cpu("3"), cpu("1")), 3000},
-      {fmt::format("spec: {{initContainers: [{}, {}], containers: [{}]}}", sidecar, cpu("3"), cpu("1")), 4000},
-      {fmt::format("spec: {{initContainers: [{}, {}], containers: [{}]}}", cpu("3"), sidecar, cpu("1")), 3000},
-      {fmt::format("spec: {{resources: {{requests: {{cpu: 5}}}}, overhead: {{cpu: 100m}}, containers: [{}]}}", cpu("1")), 5100},
+      {fmt::format("spec: {{initContainers: [{}, {}], containers: [{}]}}", sidecar, cpu("3"),
+                   cpu("1")),
+       4000},
+      {fmt::format("spec: {{initContainers: [{}, {}], containers: [{}]}}", cpu("3"), sidecar,
+                   cpu("1")),
+       3000},
+      {fmt::format("spec: {{resources: {{requests: {{cpu: 5}}}}, overhead: {{cpu: 100m}}, "
+                   "containers: [{}]}}",
+                   cpu("1")),
+       5100},
       {fmt::format("{{spec: {{containers: [{}]}}, status: {{{}}}}}", cpu("1"), resized), 2000},
-      {fmt::format("{{spec: {{containers: [{}]}}, status: {{{}, conditions: [{{type: PodResizePending, reason: Infeasible}}]}}}}",
-                   cpu("9"), resized), 2000},
+      {fmt::format("{{spec: {{containers: [{}]}}, status: {{{}, conditions: [{{type: "
+                   "PodResizePending, reason: Infeasible}}]}}}}",
+                   cpu("9"), resized),
+       2000},
   };
-  for (const auto& c : cases) EXPECT_EQ(pod_from(c.pod).shape->requests.get("cpu"), c.want) << c.pod;
+  for (const auto& c : cases)
+    EXPECT_EQ(pod_from(c.pod).shape->requests.get("cpu"), c.want) << c.pod;
 }
 
 TEST(Pod, ReplicasShareOneShape) {
   PodShapes shapes;
   const auto shape_of = [&](std::string_view name, std::string_view volume) {
-    return from_yaml(fmt::format("{{metadata: {{name: {}}}, spec: {{volumes: [{}]}}}}", name, volume),
-                     [&](Field root) { return read_pod(root, shapes); }).shape;
+    return from_yaml(
+               fmt::format("{{metadata: {{name: {}}}, spec: {{volumes: [{}]}}}}", name, volume),
+               [&](Field root) { return read_pod(root, shapes); })
+        .shape;
   };
   const auto first = shape_of("a", "{name: token-x1, projected: {}}");
   EXPECT_EQ(first, shape_of("b", "{name: token-y2, projected: {}}"));
-  EXPECT_EQ(shape_of("c", "{name: scratch, ephemeral: {}}")->volume_claims, std::vector<std::string>{"c-scratch"});
+  EXPECT_EQ(shape_of("c", "{name: scratch, ephemeral: {}}")->volume_claims,
+            std::vector<std::string>{"c-scratch"});
 }
 
 TEST(Pod, OneFromANewerKubernetesKeepsItsNode) {
@@ -164,9 +195,12 @@ TEST(Pod, OneFromANewerKubernetesKeepsItsNode) {
 
 TEST(Pod, ANominationIsOursOnlyIfWeSetIt) {
   for (const auto& [manager, ours] : {std::pair{"tenon", true}, {"kube-scheduler", false}}) {
-    EXPECT_EQ(pod_from(fmt::format(
-                  "{{metadata: {{managedFields: [{{manager: {}, fieldsV1: {{'f:status': {{'f:nominatedNodeName': {{}}}}}}}}]}}, "
-                  "spec: {{}}, status: {{nominatedNodeName: n1}}}}", manager)).steered, ours);
+    EXPECT_EQ(pod_from(fmt::format("{{metadata: {{managedFields: [{{manager: {}, fieldsV1: "
+                                   "{{'f:status': {{'f:nominatedNodeName': {{}}}}}}}}]}}, "
+                                   "spec: {{}}, status: {{nominatedNodeName: n1}}}}",
+                                   manager))
+                  .steered,
+              ours);
   }
 }
 
@@ -176,12 +210,15 @@ TEST(Pod, DoNotDisruptIsTrueOrAPositiveDuration) {
     const char* value;
     bool in_force;
     bool invalid;
-  } cases[] = {{"true", true, false}, {"1.5h", true, false}, {"1h", false, false},
+  } cases[] = {{"true", true, false}, {"1.5h", true, false},  {"1h", false, false},
                {"True", false, true}, {"false", false, true}, {"0s", false, true}};
   for (const auto& c : cases) {
     const Protection got = protection_of(
-        pod_from(fmt::format("{{metadata: {{annotations: {{karpenter.sh/do-not-disrupt: '{}'}}}}, spec: {{}}, "
-                             "status: {{startTime: '2026-01-01T00:00:00Z'}}}}", c.value)), now);
+        pod_from(fmt::format(
+            "{{metadata: {{annotations: {{karpenter.sh/do-not-disrupt: '{}'}}}}, spec: {{}}, "
+            "status: {{startTime: '2026-01-01T00:00:00Z'}}}}",
+            c.value)),
+        now);
     EXPECT_EQ(std::pair(got.in_force, got.invalid), std::pair(c.in_force, c.invalid)) << c.value;
   }
 }

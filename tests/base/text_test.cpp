@@ -25,18 +25,22 @@ TEST(Duration, ReadsEverySpellingAndWritesTheShortest) {
 
 TEST(Time, ReadsRfc3339) {
   const auto again = [](std::string_view text) {
-    return parse_time(text).transform([](Time time) { return format_time(time, 3); }).value_or("no");
+    return parse_time(text)
+        .transform([](Time time) { return format_time(time, 3); })
+        .value_or("no");
   };
   EXPECT_EQ(again("2024-02-29T23:59:59.25Z"), "2024-02-29T23:59:59.250Z");
   EXPECT_EQ(again("2026-01-01T00:30:00+01:00"), "2025-12-31T23:30:00.000Z");
   EXPECT_EQ(again("0001-01-01T00:00:00Z"), "1700-01-01T00:00:00.000Z");
   EXPECT_EQ(again("2026-02-30T00:00:00Z"), "no");
   EXPECT_EQ(again("2026-01-01T00:00:00"), "no");
-  EXPECT_EQ(format_time(later(*parse_time("2026-01-01T00:00:00Z"), 2500000h)), "2251-01-01T00:00:00Z");
+  EXPECT_EQ(format_time(later(*parse_time("2026-01-01T00:00:00Z"), 2500000h)),
+            "2251-01-01T00:00:00Z");
 }
 
 TEST(Text, Base64MatchesRfc4648) {
-  for (const auto& [bytes, text] : {std::pair{"", ""}, {"f", "Zg=="}, {"fo", "Zm8="}, {"foobar", "Zm9vYmFy"}}) {
+  for (const auto& [bytes, text] :
+       {std::pair{"", ""}, {"f", "Zg=="}, {"fo", "Zm8="}, {"foobar", "Zm9vYmFy"}}) {
     EXPECT_EQ(base64_encode(bytes), text);
     EXPECT_EQ(base64_decode(text), bytes);
   }
@@ -52,7 +56,9 @@ TEST(Text, ShorteningNeverSplitsACharacter) {
 
 TEST(Field, AnErrorNamesThePathAndWhatWasExpected) {
   const auto error_of = [](const std::function<void(Field)>& read) {
-    return read_json(R"({"spec": {"ports": [1, {"name": 80}], "gone": null}})", read).error_or(Error{}).message;
+    return read_json(R"({"spec": {"ports": [1, {"name": 80}], "gone": null}})", read)
+        .error_or(Error{})
+        .message;
   };
   EXPECT_EQ(error_of([](Field root) { (void)root["spec"]["ports"].items()[1]["name"].view(); }),
             "spec.ports[1].name: expected text, found 80; put it in quotes");
@@ -60,7 +66,8 @@ TEST(Field, AnErrorNamesThePathAndWhatWasExpected) {
             "spec.ports: expected a map, found a list");
   EXPECT_EQ(error_of([](Field root) { (void)root["spec"]["template"]["spec"].required(); }),
             "spec.template: this field is required");
-  EXPECT_EQ(error_of([](Field root) { EXPECT_EQ(root["spec"]["gone"]["deeper"].integer(7), 7); }), "");
+  EXPECT_EQ(error_of([](Field root) { EXPECT_EQ(root["spec"]["gone"]["deeper"].integer(7), 7); }),
+            "");
 }
 
 TEST(Flags, FlagsWinOverVariablesAndVariablesOverDefaults) {
@@ -87,7 +94,8 @@ TEST(Flags, FlagsWinOverVariablesAndVariablesOverDefaults) {
 }
 
 TEST(Flags, ABooleanIsBareOrSpelledOut) {
-  for (const auto& [argument, want] : {std::pair{"--on", true}, {"--on=true", true}, {"-on=false", false}}) {
+  for (const auto& [argument, want] :
+       {std::pair{"--on", true}, {"--on=true", true}, {"-on=false", false}}) {
     bool on = !want;
     Flags flags("test", "", /*from_environment=*/true);
     flags.add("--on", on, "");

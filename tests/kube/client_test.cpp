@@ -40,9 +40,12 @@ class KubeClient : public ::testing::Test {
       current-context: c
       contexts: [{{name: c, context: {{cluster: k, user: u, namespace: team}}}}]
       clusters: [{{name: k, cluster: {{server: 'https://model/', {}}}}}]
-      users: [{{name: u, user: {{{}}}}}])", cluster, user))});
+      users: [{{name: u, user: {{{}}}}}])",
+                                                        cluster, user))});
   }
-  Result<std::string> get(Client& client) { return loop.run(client.get(api::Pod::kind, {"a", "b"})); }
+  Result<std::string> get(Client& client) {
+    return loop.run(client.get(api::Pod::kind, {"a", "b"}));
+  }
 
   fs::path folder;
   VirtualLoop loop;
@@ -53,11 +56,13 @@ class KubeClient : public ::testing::Test {
 
 TEST_F(KubeClient, ReadsCertificatesFromDataOrFromFilesBesideTheKubeconfig) {
   write("key.pem", "KEY");
-  const Config config =
-      config_with("client-certificate-data: Q0VSVA==, client-key: key.pem", "certificate-authority-data: Q0E=").value();
+  const Config config = config_with("client-certificate-data: Q0VSVA==, client-key: key.pem",
+                                    "certificate-authority-data: Q0E=")
+                            .value();
   EXPECT_EQ(config.server, "https://model");
   EXPECT_EQ(config.ns, "team");
-  EXPECT_EQ(config.transport.ca + config.transport.client_certificate + config.transport.client_key, "CACERTKEY");
+  EXPECT_EQ(config.transport.ca + config.transport.client_certificate + config.transport.client_key,
+            "CACERTKEY");
   EXPECT_FALSE(config.transport.skip_verification);
 }
 
@@ -69,7 +74,8 @@ TEST_F(KubeClient, TheFirstOfSeveralKubeconfigsWins) {
 
 TEST_F(KubeClient, ABadKubeconfigIsExplained) {
   const auto says = [](const Result<Config>& config, std::string_view words) {
-    EXPECT_TRUE(config.error_or(Error{}).message.contains(words)) << config.error_or(Error{}).message;
+    EXPECT_TRUE(config.error_or(Error{}).message.contains(words))
+        << config.error_or(Error{}).message;
   };
   says(config_with("client-key: absent.pem"), "users[0].user.client-key: cannot read");
   says(config_with("as: admin"), "impersonation is not supported");
@@ -90,7 +96,8 @@ TEST_F(KubeClient, FollowsATokenFileAsItRotates) {
   loop.advance(5s);
   replies = {ApiServer::refuse(401, "Unauthorized", "")};
   ASSERT_TRUE(get(client));
-  EXPECT_EQ(tokens, (std::vector<std::string>{"Bearer one", "Bearer two", "Bearer two", "Bearer three"}));
+  EXPECT_EQ(tokens,
+            (std::vector<std::string>{"Bearer one", "Bearer two", "Bearer two", "Bearer three"}));
 }
 
 TEST_F(KubeClient, RunsAPlugInAgainOnlyWhenItsTokenIsAboutToExpire) {
@@ -98,9 +105,11 @@ TEST_F(KubeClient, RunsAPlugInAgainOnlyWhenItsTokenIsAboutToExpire) {
     echo >> "$1"
     echo "{\"status\": {\"token\": \"$PREFIX$(wc -l < "$1")\", \"expirationTimestamp\": \"2026-01-01T00:15:00Z\"}}")sh");
   fs::permissions(plugin, fs::perms::owner_all);
-  Client client(loop, api, config_with(fmt::format(
-      "exec: {{apiVersion: v1, command: ./plugin, args: ['{}'], env: [{{name: PREFIX, value: t}}]}}",
-      (folder / "runs").string())).value());
+  Client client(loop, api,
+                config_with(fmt::format("exec: {{apiVersion: v1, command: ./plugin, args: ['{}'], "
+                                        "env: [{{name: PREFIX, value: t}}]}}",
+                                        (folder / "runs").string()))
+                    .value());
   for (const Duration wait : {0min, 10min, 5min}) {
     loop.advance(wait);
     ASSERT_TRUE(get(client));
@@ -109,7 +118,9 @@ TEST_F(KubeClient, RunsAPlugInAgainOnlyWhenItsTokenIsAboutToExpire) {
 }
 
 TEST_F(KubeClient, AMissingPlugInIsNamedWithItsHint) {
-  Client client(loop, api, config_with("exec: {apiVersion: v1, command: no-such-plugin, installHint: Get it.}").value());
+  Client client(
+      loop, api,
+      config_with("exec: {apiVersion: v1, command: no-such-plugin, installHint: Get it.}").value());
   const std::string message = get(client).error().message;
   EXPECT_TRUE(message.contains("no-such-plugin") && message.contains("Get it.")) << message;
 }

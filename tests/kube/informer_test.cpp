@@ -19,9 +19,12 @@ using testing::yaml;
 
 class Kube : public ::testing::Test {
  protected:
-  static json::Object node(std::string_view name) { return {{"metadata", json::Object{{"name", name}}}}; }
+  static json::Object node(std::string_view name) {
+    return {{"metadata", json::Object{{"name", name}}}};
+  }
   [[nodiscard]] std::ptrdiff_t requests_with(std::string_view text) const {
-    return std::ranges::count_if(api.requests, [&](const std::string& each) { return each.contains(text); });
+    return std::ranges::count_if(api.requests,
+                                 [&](const std::string& each) { return each.contains(text); });
   }
   void sync() {
     nodes.start();
@@ -98,7 +101,8 @@ TEST_F(Kube, InformerShowsOurWritesAtOnceAndNeverGoesBack) {
   const auto created = loop.run(nodes.create({"", "a"}, node("a"))).value();
   const auto patched = loop.run(nodes.patch({"", "a"}, add_finalizer(created->meta, "x"))).value();
   EXPECT_EQ(nodes.named("a"), patched);
-  EXPECT_TRUE(failed_with(loop.run(nodes.patch({"", "a"}, add_finalizer(created->meta, "y"))), ErrorKind::conflict));
+  EXPECT_TRUE(failed_with(loop.run(nodes.patch({"", "a"}, add_finalizer(created->meta, "y"))),
+                          ErrorKind::conflict));
   api.hold_watches(false);
   loop.advance(1s);
   EXPECT_EQ(nodes.named("a"), patched);
@@ -106,13 +110,15 @@ TEST_F(Kube, InformerShowsOurWritesAtOnceAndNeverGoesBack) {
   ASSERT_TRUE(loop.run(nodes.remove(patched->meta)));
   EXPECT_TRUE(nodes.named("a")->meta.deleting());
   // The watch shows this deletion before its reply arrives, which must not bring the object back.
-  EXPECT_TRUE(failed_with(loop.run(nodes.patch({"", "a"}, remove_finalizer(nodes.named("a")->meta, "x"))),
-                          ErrorKind::not_found));
+  EXPECT_TRUE(
+      failed_with(loop.run(nodes.patch({"", "a"}, remove_finalizer(nodes.named("a")->meta, "x"))),
+                  ErrorKind::not_found));
   EXPECT_EQ(nodes.size(), 0U);
 }
 
 TEST_F(Kube, InformerSkipsAnObjectThatItCannotRead) {
-  api.create(Node::kind, yaml("{metadata: {name: odd}, spec: {taints: [{key: a, effect: Someday}]}}"));
+  api.create(Node::kind,
+             yaml("{metadata: {name: odd}, spec: {taints: [{key: a, effect: Someday}]}}"));
   api.create(Node::kind, node("plain"));
   sync();
   EXPECT_EQ(nodes.size(), 1U);
@@ -125,7 +131,8 @@ TEST_F(Kube, InformerSkipsAnObjectThatItCannotRead) {
 TEST_F(Kube, RepeatedEventsAreDroppedAndThenCounted) {
   Recorder events(client);
   for (int minute = 0; minute < 5; ++minute) {
-    events.publish(Node{.meta = {.name = "a", .uid = "1"}}, {.reason = "Why", .message = "because"});
+    events.publish(Node{.meta = {.name = "a", .uid = "1"}},
+                   {.reason = "Why", .message = "because"});
     loop.advance(1min);
   }
   const auto stored = api.list({"v1", "Event", "events"});
@@ -170,7 +177,9 @@ TEST_F(Queue, NoChangeCutsABackOffShort) {
 // Stands for the lease, and holds it for as long as it can.
 struct Candidate {
   Candidate(VirtualLoop& loop, HttpClient& http, const std::string& name)
-      : client(loop, http, {.server = "https://model"}), lease(client, {{"ns", "lease"}, name}), scope(loop) {
+      : client(loop, http, {.server = "https://model"}),
+        lease(client, {{"ns", "lease"}, name}),
+        scope(loop) {
     scope.spawn(run());
   }
   Task<> run() {

@@ -48,7 +48,9 @@ TEST(Task, EndsWithItsScope) {
   EXPECT_EQ(count, 2);
 }
 
-TEST(Task, AMillionThatNeverWaitNeedNoStack) { EXPECT_EQ(VirtualLoop().run(sum_of_many(1'000'000)), 1'000'000); }
+TEST(Task, AMillionThatNeverWaitNeedNoStack) {
+  EXPECT_EQ(VirtualLoop().run(sum_of_many(1'000'000)), 1'000'000);
+}
 
 TEST(RateLimiter, AllowsABurstAndThenItsRate) {
   VirtualLoop loop;
@@ -62,10 +64,12 @@ TEST(RateLimiter, AllowsABurstAndThenItsRate) {
 }
 
 TEST(Process, GivesOutputOrSaysWhatWentWrong) {
-  EXPECT_EQ(run_program({{"sh", "-c", R"(printf %s "$WORD $1")", "sh", "$(b);"}, {{"WORD", "a"}}}), "a $(b);");
+  EXPECT_EQ(run_program({{"sh", "-c", R"(printf %s "$WORD $1")", "sh", "$(b);"}, {{"WORD", "a"}}}),
+            "a $(b);");
   EXPECT_EQ(run_program({{"sh", "-c", "echo why >&2; exit 3"}}).error().message, "sh failed: why");
   EXPECT_EQ(run_program({{"no-such-program"}}).error().kind, ErrorKind::not_found);
-  EXPECT_EQ(run_program({.argv = {"sleep", "600"}, .timeout = 10ms}).error().message, "sleep did not end within 10ms");
+  EXPECT_EQ(run_program({.argv = {"sleep", "600"}, .timeout = 10ms}).error().message,
+            "sleep did not end within 10ms");
 }
 
 class Http : public ::testing::Test {
@@ -86,9 +90,10 @@ class Http : public ::testing::Test {
   }
   Task<HttpResponse> echo(HttpRequest request) {
     if (request.url == "/slow") co_await sleep(loop_, 1h);
-    co_return HttpResponse{request.url == "/drop" ? 0 : 201,
-                           {{"X-Seen", request.method + ' ' + std::string(header(request.headers, "x-sent"))}},
-                           request.body};
+    co_return HttpResponse{
+        request.url == "/drop" ? 0 : 201,
+        {{"X-Seen", request.method + ' ' + std::string(header(request.headers, "x-sent"))}},
+        request.body};
   }
 
   SystemLoop loop_;
@@ -100,7 +105,8 @@ class Http : public ::testing::Test {
 TEST_F(Http, CarriesLargeBodiesBothWaysOnOneConnection) {
   for (const std::size_t size : {0, 10, 3'000'000}) {
     const std::string body(size, 'x');
-    const auto reply = send({.method = "PATCH", .url = "/", .headers = {{"X-Sent", "hello"}}, .body = body});
+    const auto reply =
+        send({.method = "PATCH", .url = "/", .headers = {{"X-Sent", "hello"}}, .body = body});
     ASSERT_TRUE(reply) << reply.error().message;
     EXPECT_EQ(reply->status, 201);
     EXPECT_EQ(header(reply->headers, "x-seen"), "PATCH hello");
@@ -110,7 +116,9 @@ TEST_F(Http, CarriesLargeBodiesBothWaysOnOneConnection) {
 
 TEST_F(Http, AStreamCanBeEndedEarly) {
   int pieces = 0;
-  EXPECT_TRUE(send({.method = "POST", .url = "/", .body = std::string(3'000'000, 'x'),
+  EXPECT_TRUE(send({.method = "POST",
+                    .url = "/",
+                    .body = std::string(3'000'000, 'x'),
                     .on_data = [&](std::string_view) { return ++pieces < 2; }}));
   EXPECT_EQ(pieces, 2);
 }
