@@ -159,6 +159,8 @@ void append_escaped(std::string& xml, std::string_view text) {
 void append_element(std::string& xml, std::string_view name, const json::Value& value,
                     std::string_view item_name) {
   if (value.is_null()) return;
+  // The one list for which EC2's model does not say `item`.
+  if (name == "inferenceAcceleratorInfo") item_name = "member";
   xml.append("<").append(name).append(">");
   if (const auto* object = value.if_object()) {
     for (const auto& member : *object) append_element(xml, member.key(), member.value(), item_name);
