@@ -6,11 +6,8 @@
 #include "engine/verify/rules.hpp"
 
 namespace tenon::engine {
+namespace verifier {
 namespace {
-
-using verifier::Launches;
-using verifier::Menu;
-using verifier::Site;
 
 // Until this holds, the plan's positions cannot be followed.
 std::vector<Fault> check_accounts(const Snapshot& snapshot, const Plan& plan) {
@@ -52,7 +49,7 @@ std::size_t count_values(const Site& site, std::string_view key) {
   std::vector<bool> kept(menu.catalog().types.size());
   for (const std::size_t type : menu.types(site.launches)) kept[type] = true;
   for (std::size_t i = 0; i < wider.size(); ++i) wider[i] = kept[menu.entries()[i].type];
-  return std::ranges::count_if(menu.values(key, wider), &verifier::Value::has_value);
+  return std::ranges::count_if(menu.values(key, wider), &Value::has_value);
 }
 
 std::optional<std::string> claim_problem(const Snapshot& snapshot, const Site& site) {
@@ -124,9 +121,7 @@ class Allowance {
   std::map<std::string, std::int32_t> reserved_;
 };
 
-}  // namespace
-
-std::vector<Fault> verify(const Snapshot& snapshot, const Plan& plan) {
+std::vector<Fault> check_plan(const Snapshot& snapshot, const Plan& plan) {
   std::vector<Fault> faults = check_accounts(snapshot, plan);
   if (!faults.empty()) return faults;
 
@@ -150,6 +145,13 @@ std::vector<Fault> verify(const Snapshot& snapshot, const Plan& plan) {
   for (const Site& site : sites) check_fit(snapshot, site, faults);
   check_topology(snapshot, sites, faults);
   return faults;
+}
+
+}  // namespace
+}  // namespace verifier
+
+std::vector<Fault> verify(const Snapshot& snapshot, const Plan& plan) {
+  return verifier::check_plan(snapshot, plan);
 }
 
 }  // namespace tenon::engine

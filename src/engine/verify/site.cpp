@@ -7,10 +7,14 @@
 namespace tenon::engine::verifier {
 
 Menu::Menu(const api::Catalog& catalog) : catalog_(catalog) {
+  boost::unordered_flat_map<const api::Market*, std::size_t> positions;
   for (std::size_t type = 0; type < catalog.types.size(); ++type) {
     const std::size_t first = entries_.size();
     for (const api::Offering& offering : catalog.types[type].offerings) {
-      if (offering.available) entries_.push_back({&offering, type});
+      if (!offering.available) continue;
+      const auto [market, added] = positions.try_emplace(offering.market.get(), markets_.size());
+      if (added) markets_.push_back(market->first);
+      entries_.push_back({&offering, type, market->second});
     }
     for (Entry& entry : std::span(entries_).subspan(first))
       entry.last_of_type = entries_.size() - 1;
@@ -20,48 +24,53 @@ Menu::Menu(const api::Catalog& catalog) : catalog_(catalog) {
 Menu::Column& Menu::column(std::string_view key) {
   if (const auto known = columns_.find(key); known != columns_.end()) return known->second;
   Column& made = columns_[std::string(key)];
-  std::unordered_map<const api::Market*, Value> of_market;
-  for (std::size_t i = 0; i < entries_.size();) {
-    const Value of_type = api::lookup(*catalog_.types[entries_[i].type].labels, key);
-    for (const std::size_t last = entries_[i].last_of_type; i <= last; ++i) {
-      const api::Market* const market = entries_[i].offering->market.get();
-      const auto [known, added] = of_market.try_emplace(market);
-      if (added) known->second = api::lookup(market->labels, key);
-      const Value value = made.by_entry.emplace_back(known->second ? known->second : of_type);
-      if (value) made.by_value[*value].push_back(i);
+  if (!api::is_well_known(key)) return made;
+
+  for (const api::Market* const market : markets_) {
+    made.of_market.push_back(api::lookup(market->labels, key));
+  }
+  const bool by_market = std::ranges::all_of(made.of_market, &Value::has_value);
+  for (const api::InstanceType& type : catalog_.types) {
+    made.of_type.push_back(by_market ? std::nullopt : api::lookup(*type.labels, key));
+  }
+  for (std::size_t first = 0, end = 0; first < entries_.size(); first = end) {
+    const Value value = made.of(entries_[first]);
+    while (++end < entries_.size() && made.of(entries_[end]) == value) {
     }
+    if (value) made.by_value[*value].push_back({first, end - first});
   }
   return made;
 }
 
 Launches Menu::where(const api::Expression& expression) {
   Column& labels = column(expression.key);
-  for (const auto& [asked, answer] : labels.answers) {
+  // Many claims have the same long list of types. Its length and its end tell most lists apart.
+  const std::vector<std::string>& listed = expression.values;
+  auto& answers = labels.answers[{listed.size(), listed.empty() ? "" : listed.back()}];
+  for (const auto& [asked, answer] : answers) {
     if (asked == expression) return answer;
   }
   Launches answer(entries_.size());
-  const auto mark = [&](const std::vector<std::size_t>& entries, bool allowed) {
-    for (const std::size_t entry : entries) answer[entry] = allowed;
+  const auto mark = [&](const Runs& runs, bool allowed) {
+    for (const auto& [first, count] : runs) answer.set(first, count, allowed);
   };
   if (expression.op == api::Operator::in) {
-    for (const std::string& value : expression.values) {
+    for (const std::string& value : listed) {
       const auto found = labels.by_value.find(value);
       if (found != labels.by_value.end()) mark(found->second, true);
     }
-    // Each claim has its own list of types, which is not worth remembering.
-    if (expression.key == api::label::instance_type) return answer;
   } else {
     if (expression.allows(std::nullopt)) answer.set();
-    for (const auto& [value, entries] : labels.by_value) mark(entries, expression.allows(value));
+    for (const auto& [value, runs] : labels.by_value) mark(runs, expression.allows(value));
   }
-  labels.answers.emplace_back(expression, answer);
+  answers.emplace_back(expression, answer);
   return answer;
 }
 
 std::vector<Value> Menu::values(std::string_view key, Launches launches) {
   std::vector<Value> found;
   for (auto i = launches.find_first(); i != Launches::npos; i = launches.find_next(i)) {
-    const Value value = found.emplace_back(column(key).by_entry[i]);
+    const Value value = found.emplace_back(column(key).of(entries_[i]));
     launches -= value ? where({std::string(key), api::Operator::in, {std::string(*value)}})
                       : where({std::string(key), api::Operator::does_not_exist});
   }

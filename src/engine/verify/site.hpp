@@ -5,10 +5,10 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include <boost/dynamic_bitset.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "engine/verify.hpp"
 
@@ -26,7 +26,8 @@ class Menu {
  public:
   struct Entry {
     const api::Offering* offering = nullptr;
-    std::size_t type = 0;          // Its position in the catalogue.
+    std::size_t type = 0;  // Its position in the catalogue.
+    std::size_t market = 0;
     std::size_t last_of_type = 0;  // Entries of one type are adjacent.
   };
 
@@ -43,16 +44,26 @@ class Menu {
   [[nodiscard]] const std::vector<std::int64_t>& allocatable(const std::string& resource);
 
  private:
+  using Runs = std::vector<std::pair<std::size_t, std::size_t>>;  // Of entries: first and count.
+  using Answers = std::vector<std::pair<api::Expression, Launches>>;
+
+  // One label across the menu.
   struct Column {
-    std::vector<Value> by_entry;
-    std::unordered_map<std::string_view, std::vector<std::size_t>> by_value;
-    std::vector<std::pair<api::Expression, Launches>> answers;
+    std::vector<Value> of_market;
+    std::vector<Value> of_type;
+    boost::unordered_flat_map<std::string_view, Runs> by_value;
+    std::map<std::pair<std::size_t, std::string>, Answers> answers;
+
+    [[nodiscard]] Value of(const Entry& entry) const {
+      return of_market[entry.market] ? of_market[entry.market] : of_type[entry.type];
+    }
   };
 
   Column& column(std::string_view key);
 
   const api::Catalog& catalog_;
   std::vector<Entry> entries_;
+  std::vector<const api::Market*> markets_;
   std::map<std::string, Column, std::less<>> columns_;
   std::map<std::string, std::vector<std::int64_t>> allocatable_;
 };

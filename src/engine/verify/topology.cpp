@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 #include <set>
+#include <unordered_map>
 
 #include <boost/container_hash/hash.hpp>
 
