@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
+#include <ranges>
 #include <vector>
 
 #include "base/encoding.hpp"
@@ -209,12 +209,13 @@ Result<ListedPrice> read_prices(const Row& row, const Columns& columns, bool dec
   return ListedPrice{*on_demand, *spot};
 }
 
-// Comments, footnotes, totals, and the header again where two files were joined.
+// Comments, footnotes, units, totals, and the header again where two files were joined.
 bool is_remark(const Row& row, const Columns& columns) {
   const std::string first = lower_case(row.cells.front());
   const bool footnote =
       row.cells.size() == 1 && !std::ranges::any_of(split(first, ' '), is_type_name);
-  return first.starts_with('#') || footnote || is_one_of(first, {"total", "sum"}) ||
+  const bool wordy = std::ranges::none_of(std::views::join(row.cells), is_digit);
+  return first.starts_with('#') || wordy || footnote || is_one_of(first, {"total", "sum"}) ||
          read_header(row).value_or(std::nullopt) == columns;
 }
 

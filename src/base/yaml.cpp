@@ -54,6 +54,16 @@ json::Value plain_value(const std::string& text) {
   return json::Value(text);
 }
 
+constexpr std::string_view no_break_space = "\u00A0";
+
+std::string_view likely_fix(std::string_view line) {
+  if (line.contains("{{")) return "if this is a template, render it first";
+  if (line.contains('\t')) return "indent with spaces, not tabs";
+  if (line.contains(no_break_space)) return "replace its no-break spaces with plain ones";
+  if (line.starts_with("```")) return "remove the Markdown fence";
+  return "check the indentation, quotes and brackets here and just above";
+}
+
 struct Refusal {
   std::size_t line;
   std::string problem;
@@ -118,14 +128,12 @@ class Reader {
     }
     const std::vector<std::string_view> lines = split(text_, '\n');
     const std::size_t at = std::min(parser_.problem_mark.line, lines.size() - 1);
-    if (parser_.context != nullptr) {
+    if (parser_.context != nullptr && parser_.context_mark.line != at) {
       problem += fmt::format(" {} from line {}", parser_.context, parser_.context_mark.line + 1);
     }
-    const char* const fix = lines[at].contains("{{") ? "if this is a template, render it first"
-                            : lines[at].contains('\t')
-                                ? "indent with spaces, not tabs"
-                                : "check the indentation, quotes and brackets";
-    return {at + 1, fmt::format("{}; {}", problem, fix)};
+    // A key's colon followed by such a space is noticed only on the next line.
+    const std::size_t blamed = at > 0 && lines[at - 1].contains(":\u00A0") ? at - 1 : at;
+    return {blamed + 1, fmt::format("{}; {}", problem, likely_fix(lines[blamed]))};
   }
 
   // `on_path` says that the steps down to this value are the first ones of `sought_`.
@@ -204,6 +212,11 @@ class Reader {
       const bool plain = event_.type == YAML_SCALAR_EVENT && is_plain();
       const std::size_t key_line = line();
       const std::string key = read_key(depth);
+      // Pasted from a web page, they look like indentation and would hide the field.
+      if (plain && key.starts_with(no_break_space)) {
+        throw Refusal{key_line,
+                      fmt::format("this line is misindented; {}", likely_fix(no_break_space))};
+      }
       // Deeper down, charts often repeat a key, and the last one wins.
       if (depth == 0 && !merged && object.contains(key)) {
         throw Refusal{

@@ -34,6 +34,8 @@ TEST(PriceList, ReadsTheSamePricesHoweverTheyWereSaved) {
       {"other headings in another order",
        "Spot Price,Note,Instance Type,On-Demand ($/hr)\n$0.035,\"a, b\", M5.Large ,9.6E-02\n"
        "-,,m5.24xlarge,4.608\u00A0USD\n"},
+      {"a row of units",
+       "instance_type,on_demand,spot\n,USD/h,USD/h\nm5.large,0.096,0.035\nm5.24xlarge,4.608"},
       {"two files joined",
        "instance_type,on_demand,spot\nm5.large,0.096,0.035\n"
        "instance_type,on_demand,spot\nm5.large,0.096,0.035\nm5.24xlarge,4.608\n"},

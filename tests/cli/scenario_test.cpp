@@ -167,6 +167,7 @@ TEST(Scenario, ALimitRangeFillsInRequests) {
   EXPECT_EQ(describe(shape(scenario, 0).requests), "cpu=250m, memory=1Gi, pods=1");
   EXPECT_EQ(describe(shape(scenario, 1).requests), "cpu=2, memory=1Gi, pods=1");
   EXPECT_EQ(describe(shape(scenario, 2).requests), "pods=1");
+  EXPECT_TRUE(says(scenario, "No CPU or memory is requested by Job/other/c:"));
   EXPECT_EQ(scenario.snapshot.daemons.at(0).shape->requests, shape(scenario, 0).requests);
 }
 
@@ -254,6 +255,10 @@ TEST(Scenario, BadInputNamesFileLineAndField) {
        "in.yaml:1: Deployment web: apiVersion: a Deployment is read as apps/v1"},
       {object("apps/v1 deployment", "web", ""),
        "in.yaml:1: deployment web: kind: write Deployment"},
+      {object("apps/v1 Deploymnet", "web", ""),
+       "in.yaml:1: Deploymnet web: kind: apps/v1 has no kind"},
+      {object("karpenter.sh/v1 NodePool.", "a", ""),
+       "in.yaml:1: NodePool. a: kind: karpenter.sh/v1 has no kind"},
       {"\nmetadata: {name: web}", "in.yaml:2: kind: this field is required"},
       {pod("~"), "in.yaml:1: Pod: metadata.name: this field is required"},
       {pool("{key: kubernetes.io/hostname, operator: Exists}"),

@@ -33,13 +33,26 @@ constexpr auto known_kinds = std::to_array<KnownKind>({
     {"karpenter.k8s.aws/v1", "EC2NodeClass"},
 });
 
+// For a kind that is not a known one.
+bool could_exist(const Manifest& manifest) {
+  if (manifest.group() == "apps") return manifest.kind == "ControllerRevision";
+  if (manifest.group() == "batch") return manifest.kind == "CronJob";
+  return api::is_label_value(manifest.kind);
+}
+
 // Operators have their own Jobs and Nodes, which are skipped. To skip a misspelt Deployment as
 // well would understate the bill.
 const KnownKind* kind_of(const Manifest& manifest) {
   const std::string name = lower_case(manifest.kind);
   const auto* const kind = std::ranges::find_if(
       known_kinds, [&](const KnownKind& each) { return lower_case(each.name) == name; });
-  if (kind == known_kinds.end()) return nullptr;
+  if (kind == known_kinds.end()) {
+    if (!could_exist(manifest)) {
+      manifest.object["kind"].reject(fmt::format("{} has no kind {:?}; check the spelling",
+                                                 manifest.api_version, manifest.kind));
+    }
+    return nullptr;
+  }
   const std::string_view group = manifest.group();
   if (group.contains('.') && !kind->api_version.starts_with(std::string(group) + '/'))
     return nullptr;

@@ -149,7 +149,7 @@ std::string node_table(const Scenario& scenario, const Plan& plan, bool wide) {
 std::string distance_from_bound(const Plan& plan) {
   const api::PriceMicros bound = plan.lower_bound_micros;
   if (plan.cost_micros <= bound) return "No plan for these pods costs less.\n";
-  if (bound <= 0) return "";
+  if (bound <= 0) return "No lower bound is known for these pods.\n";
   const double above = static_cast<double>(plan.cost_micros - bound) / static_cast<double>(bound);
   return fmt::format(
       "This is {:.1f}% above the lower bound of ${} an hour, which no plan can beat.\n",

@@ -261,6 +261,11 @@ class Workloads {
       nodes_.at(pod->node_name)->pods.push_back(pod);
       return;
     }
+    const api::Resources& requests = pod->shape->requests;
+    if (!requests.contains(api::resource::cpu) && !requests.contains(api::resource::memory)) {
+      scenario_.notes.add("No CPU or memory is requested by {}: its pods take almost no room.",
+                          owner);
+    }
     api::PodPtr waiting = pod;
     if (!pod->node_name.empty()) {
       scenario_.notes.add("No Node was given for {}: its pods are planned anew.", pod->node_name);
