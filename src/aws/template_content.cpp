@@ -5,7 +5,7 @@
 namespace tenon::aws {
 namespace {
 
-std::string data(std::string_view key) { return fmt::format("LaunchTemplateData.{}", key); }
+std::string in_template(std::string_view key) { return fmt::format("LaunchTemplateData.{}", key); }
 
 void add_disks(Query& query, const ClassSpec& spec) {
   constexpr std::int64_t gib = std::int64_t{1} << 30;
@@ -13,7 +13,7 @@ void add_disks(Query& query, const ClassSpec& spec) {
   for (const BlockDevice& disk : spec.disks()) {
     if (!disk.ebs) continue;
     const Volume& ebs = *disk.ebs;
-    const std::string at = data(fmt::format("BlockDeviceMapping.{}.", ++number));
+    const std::string at = in_template(fmt::format("BlockDeviceMapping.{}.", ++number));
     query.add(at + "DeviceName", disk.name)
         .add_if(at + "Ebs.DeleteOnTermination", ebs.delete_on_termination)
         .add_if(at + "Ebs.Encrypted", ebs.encrypted)
@@ -44,7 +44,7 @@ void add_interfaces(Query& query, const NodeClass& node_class, const TemplateInp
   const std::vector<std::string> groups = node_class.status.security_group_ids();
   int number = 0;
   for (const NetworkInterface& each : interfaces_of(spec, inputs.efa_cards)) {
-    const std::string at = data(fmt::format("NetworkInterface.{}.", ++number));
+    const std::string at = in_template(fmt::format("NetworkInterface.{}.", ++number));
     query.add(at + "DeviceIndex", each.device).add_list(at + "SecurityGroupId", groups);
     if (!each.type.empty()) {
       query.add(at + "NetworkCardIndex", each.card).add(at + "InterfaceType", each.type);
@@ -64,13 +64,13 @@ void add_interfaces(Query& query, const NodeClass& node_class, const TemplateInp
 
 // Without `none`, an ordinary launch would slip into any open reservation and spoil its count.
 void add_reservation(Query& query, const Reservation* reservation) {
-  const std::string at = data("CapacityReservationSpecification.");
+  const std::string at = in_template("CapacityReservationSpecification.");
   query.add(at + "CapacityReservationPreference",
             reservation == nullptr ? "none" : "capacity-reservations-only");
   if (reservation == nullptr) return;
   query.add(at + "CapacityReservationTarget.CapacityReservationId", reservation->id);
   if (reservation->block || reservation->interruptible) {
-    query.add(data("InstanceMarketOptions.MarketType"),
+    query.add(in_template("InstanceMarketOptions.MarketType"),
               reservation->block ? "capacity-block" : "interruptible-capacity-reservation");
   }
 }
@@ -80,29 +80,29 @@ void add_reservation(Query& query, const Reservation* reservation) {
 Query template_content(const NodeClass& node_class, const TemplateInputs& inputs) {
   const ClassSpec& spec = node_class.spec;
   Query query("CreateLaunchTemplate");
-  query.add(data("ImageId"), inputs.image_id)
-      .add_if(data("IamInstanceProfile.Name"), node_class.status.instance_profile)
-      .add_if(data("UserData"), base64_encode(inputs.user_data))
-      .add(data("Monitoring.Enabled"), spec.detailed_monitoring)
-      .add_if(data("CpuOptions.NestedVirtualization"), spec.nested_virtualization)
-      .add_if(data("EnclaveOptions.Enabled"), inputs.enclaves)
-      .add(data("Placement.Tenancy"), inputs.tenancy)
-      .add_if(data("Placement.GroupId"), inputs.placement_group)
-      .add_if(data("Placement.PartitionNumber"), inputs.partition)
-      .add(data("MetadataOptions.HttpEndpoint"), spec.metadata.http_endpoint)
-      .add(data("MetadataOptions.HttpPutResponseHopLimit"), spec.metadata.hop_limit)
-      .add(data("MetadataOptions.HttpTokens"), spec.metadata.http_tokens)
+  query.add(in_template("ImageId"), inputs.image_id)
+      .add_if(in_template("IamInstanceProfile.Name"), node_class.status.instance_profile)
+      .add_if(in_template("UserData"), base64_encode(inputs.user_data))
+      .add(in_template("Monitoring.Enabled"), spec.detailed_monitoring)
+      .add_if(in_template("CpuOptions.NestedVirtualization"), spec.nested_virtualization)
+      .add_if(in_template("EnclaveOptions.Enabled"), inputs.enclaves)
+      .add(in_template("Placement.Tenancy"), inputs.tenancy)
+      .add_if(in_template("Placement.GroupId"), inputs.placement_group)
+      .add_if(in_template("Placement.PartitionNumber"), inputs.partition)
+      .add(in_template("MetadataOptions.HttpEndpoint"), spec.metadata.http_endpoint)
+      .add(in_template("MetadataOptions.HttpPutResponseHopLimit"), spec.metadata.hop_limit)
+      .add(in_template("MetadataOptions.HttpTokens"), spec.metadata.http_tokens)
       // Tag keys with a slash, as ours have, are refused where tags show in the metadata.
-      .add(data("MetadataOptions.InstanceMetadataTags"), "disabled");
+      .add(in_template("MetadataOptions.InstanceMetadataTags"), "disabled");
   if (!inputs.region.starts_with("us-iso")) {
-    query.add(data("MetadataOptions.HttpProtocolIpv6"), spec.metadata.http_protocol_ipv6);
+    query.add(in_template("MetadataOptions.HttpProtocolIpv6"), spec.metadata.http_protocol_ipv6);
   }
   add_disks(query, spec);
   add_interfaces(query, node_class, inputs);
   if (inputs.reserved_capacity) add_reservation(query, inputs.reservation);
-  query.tag_resource(data("TagSpecification.1"), "network-interface", inputs.tags);
+  query.tag_resource(in_template("TagSpecification.1"), "network-interface", inputs.tags);
   if (inputs.spot) {
-    query.tag_resource(data("TagSpecification.2"), "spot-instances-request", inputs.tags);
+    query.tag_resource(in_template("TagSpecification.2"), "spot-instances-request", inputs.tags);
   }
   return query.tag_resource("TagSpecification.1", "launch-template", inputs.tags);
 }
