@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/search/bound.hpp"
 #include "engine/search/claim.hpp"
+#include "engine/search/construct.hpp"
+#include "engine/search/order.hpp"
 #include "engine/search/reasons.hpp"
 #include "engine/search/solve.hpp"
 
@@ -91,8 +94,17 @@ Plan make_plan(const Snapshot& snapshot, const SearchControl& control) {
   for (const Shop& shop : model.shops) {
     if (shop.compiled().available.none()) plan.pools_without_types.push_back(shop.pool_index());
   }
+  if (control.effort > 0) plan.lower_bound_micros = lower_bound_micros(fleet);
   if (control.progress) control.progress(1);
   return plan;
+}
+
+api::PriceMicros lower_bound(const Snapshot& snapshot, OfferCache* cache) {
+  OfferCache own_cache;
+  Model model(snapshot, cache != nullptr ? *cache : own_cache);
+  Fleet fleet(model);
+  construct(fleet, placing_order(model, SizeOrder::largest_first), AtLimit::fall_back);
+  return lower_bound_micros(fleet);
 }
 
 }  // namespace tenon::engine

@@ -69,10 +69,16 @@ struct SearchControl {
   std::stop_token stop;
   std::function<void(double fraction_done)> progress;
   OfferCache* cache = nullptr;
+  // Scales the work spent on lowering the cost. At 0 the pods are still packed by price, once, and
+  // the plan's lower bound is left at 0.
+  double effort = 1;
 };
 
 // Places the waiting pods as cheaply as it can. One snapshot always gives one plan, whatever the
 // order of its lists.
 [[nodiscard]] Plan make_plan(const Snapshot& snapshot, const SearchControl& control = {});
+
+// `Plan::lower_bound_micros` without the search for a cheap plan.
+[[nodiscard]] api::PriceMicros lower_bound(const Snapshot& snapshot, OfferCache* cache = nullptr);
 
 }  // namespace tenon::engine

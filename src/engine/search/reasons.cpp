@@ -124,6 +124,14 @@ Reasons::Suited Reasons::suited(const NodeNeeds& needs, Shop& shop) const {
                 fmt::format("a DaemonSet takes host port {}/{} on every node of NodePool {}",
                             port.port, port.protocol, pool.name()));
   }
+  // One offer stands for each type, as this is searched again for every class. Those on sale come
+  // first.
+  std::vector<bool> seen(pool.types.size());
+  for (OfferId id = 0; pool.min_values.empty() && id < left.offers.size(); ++id) {
+    if (!left.offers[id]) continue;
+    left.offers[id] = !seen[shop.offer(id).type];
+    seen[shop.offer(id).type] = true;
+  }
   return std::move(left.offers);
 }
 

@@ -7,6 +7,8 @@
 #include "engine/search/construct.hpp"
 #include "engine/search/keep.hpp"
 #include "engine/search/order.hpp"
+#include "engine/search/repack.hpp"
+#include "engine/search/ride.hpp"
 
 namespace tenon::engine {
 namespace {
@@ -46,18 +48,23 @@ struct Attempt {
   bool met_limit = false;
 };
 
-Attempt attempt(Model& model, SizeOrder sizes, const SearchControl&) {
+Attempt attempt(Model& model, SizeOrder sizes, const SearchControl& control) {
   const std::vector<ClassId> order = placing_order(model, sizes);
   std::vector<GroupId> woken;
   while (true) {
     Fleet fleet = keep_planned(model, order, woken);
     const bool met_limit = construct(fleet, order, AtLimit::wait);
+    repack(fleet, control);
     bool is_short = met_limit;
     for (int tries = 1; is_short && tries <= tries_at_limit; ++tries) {
+      const int before = count_waiting(fleet);
       is_short =
           construct(fleet, order, tries < tries_at_limit ? AtLimit::wait : AtLimit::fall_back);
+      if (count_waiting(fleet) < before) repack(fleet, control);
     }
-    if (!find_woken(fleet, woken)) return {std::move(fleet), met_limit};
+    if (find_woken(fleet, woken)) continue;
+    share_spare_room(fleet);
+    return {std::move(fleet), met_limit};
   }
 }
 
