@@ -24,6 +24,22 @@ endif()
 tenon_precompile(tenon_glue_pch)
 target_compile_options(tenon_glue_pch PRIVATE ${glue_options})
 
+# tenon_batch(TARGET SOURCE...): compiles each folder's files a dozen at a time. Most of a file's
+# compile time goes into templates that its neighbours instantiate too.
+function(tenon_batch target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+  # GCC takes each batched file for a header, and then objects to its private types.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    math(EXPR batch "0${count_${name}} / 12")
+    math(EXPR count_${name} "0${count_${name}} + 1")
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${name}_${batch})
+  endforeach()
+endfunction()
+
 # tenon_library(NAME FOLDER [GLUE] [USES folder...] [LINKS library...]): every .cpp below FOLDER but
 # main.cpp. A library sees only the headers of the folders that it uses, which enforces the layers.
 function(tenon_library name folder)
@@ -40,6 +56,7 @@ function(tenon_library name folder)
   target_include_directories(tenon_${name} PUBLIC "${include}")
   target_link_libraries(tenon_${name} PUBLIC tenon_common ${arg_USES} PRIVATE ${arg_LINKS})
   if(arg_GLUE)
+    tenon_batch(tenon_${name} ${sources})
     target_compile_options(tenon_${name} PRIVATE ${glue_options})
     target_precompile_headers(tenon_${name} REUSE_FROM tenon_glue_pch)
   else()

@@ -182,7 +182,7 @@ json::Object delete_tags(Call& call) {
   return {{"return", true}};
 }
 
-constexpr Action actions[] = {
+constexpr Action instances_table[] = {
     {"ec2:CreateTags", create_tags},
     {"ec2:DeleteTags", delete_tags},
     {"ec2:DescribeInstances", describe_instances, Action::Rights::on_everything},
@@ -260,6 +260,6 @@ json::Object describe(const Account& account, const Instance& instance) {
   return item;
 }
 
-std::span<const Action> ec2_instance_actions() { return actions; }
+std::span<const Action> ec2_instance_actions() { return instances_table; }
 
 }  // namespace tenon::sandbox

@@ -344,7 +344,7 @@ json::Object create_fleet(Call& call) {
   return fleet.fill();
 }
 
-constexpr Action actions[] = {
+constexpr Action launches_table[] = {
     {"ec2:CreateFleet", create_fleet},
     {"ec2:CreateLaunchTemplate", create_launch_template},
     {"ec2:DeleteLaunchTemplate", delete_launch_template},
@@ -354,6 +354,6 @@ constexpr Action actions[] = {
 
 }  // namespace
 
-std::span<const Action> ec2_launch_actions() { return actions; }
+std::span<const Action> ec2_launch_actions() { return launches_table; }
 
 }  // namespace tenon::sandbox

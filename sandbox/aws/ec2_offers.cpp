@@ -178,19 +178,19 @@ json::Object cancel_capacity_reservation(Call& call) {
   return {{"return", true}};
 }
 
-constexpr auto anywhere = Action::Rights::on_everything;
-constexpr Action actions[] = {
-    {"ec2:CancelCapacityReservation", cancel_capacity_reservation, anywhere},
-    {"ec2:CreateCapacityReservation", create_capacity_reservation, anywhere},
-    {"ec2:DescribeAvailabilityZones", describe_availability_zones, anywhere},
-    {"ec2:DescribeCapacityReservations", describe_capacity_reservations, anywhere},
-    {"ec2:DescribeInstanceTypeOfferings", describe_instance_type_offerings, anywhere},
-    {"ec2:DescribeInstanceTypes", describe_instance_types, anywhere},
-    {"ec2:DescribeSpotPriceHistory", describe_spot_price_history, anywhere},
+constexpr auto for_any_offer = Action::Rights::on_everything;
+constexpr Action offers_table[] = {
+    {"ec2:CancelCapacityReservation", cancel_capacity_reservation, for_any_offer},
+    {"ec2:CreateCapacityReservation", create_capacity_reservation, for_any_offer},
+    {"ec2:DescribeAvailabilityZones", describe_availability_zones, for_any_offer},
+    {"ec2:DescribeCapacityReservations", describe_capacity_reservations, for_any_offer},
+    {"ec2:DescribeInstanceTypeOfferings", describe_instance_type_offerings, for_any_offer},
+    {"ec2:DescribeInstanceTypes", describe_instance_types, for_any_offer},
+    {"ec2:DescribeSpotPriceHistory", describe_spot_price_history, for_any_offer},
 };
 
 }  // namespace
 
-std::span<const Action> ec2_offer_actions() { return actions; }
+std::span<const Action> ec2_offer_actions() { return offers_table; }
 
 }  // namespace tenon::sandbox

@@ -262,7 +262,7 @@ json::Object create_placement_group(Call& call) {
 }
 
 constexpr auto anywhere = Action::Rights::on_everything;
-constexpr Action actions[] = {
+constexpr Action resources_table[] = {
     {"ec2:CreatePlacementGroup", create_placement_group, anywhere},
     {"ec2:CreateSecurityGroup", create_security_group, anywhere},
     {"ec2:CreateSubnet", create_subnet, anywhere},
@@ -277,6 +277,6 @@ constexpr Action actions[] = {
 
 }  // namespace
 
-std::span<const Action> ec2_resource_actions() { return actions; }
+std::span<const Action> ec2_resource_actions() { return resources_table; }
 
 }  // namespace tenon::sandbox

@@ -190,7 +190,7 @@ json::Object get_caller_identity(Call& call) {
           {"Arn", call.caller.arn}};
 }
 
-constexpr Action actions[] = {
+constexpr Action identity_table[] = {
     {"iam:AddRoleToInstanceProfile", add_role_to_instance_profile},
     {"iam:CreateInstanceProfile", create_instance_profile},
     {"iam:CreateRole", create_role},
@@ -205,6 +205,6 @@ constexpr Action actions[] = {
 
 }  // namespace
 
-std::span<const Action> identity_actions() { return actions; }
+std::span<const Action> identity_actions() { return identity_table; }
 
 }  // namespace tenon::sandbox

@@ -199,7 +199,7 @@ json::Object cancel_zonal_shift(Call& call) {
   return describe(call.account, entry.mapped(), "status", "CANCELED");
 }
 
-constexpr Action actions[] = {
+constexpr Action lookups_table[] = {
     {"arc-zonal-shift:CancelZonalShift", cancel_zonal_shift, Action::Rights::on_everything},
     {"arc-zonal-shift:GetManagedResource", get_managed_resource},
     {"arc-zonal-shift:StartZonalShift", start_zonal_shift},
@@ -211,6 +211,6 @@ constexpr Action actions[] = {
 
 }  // namespace
 
-std::span<const Action> lookup_actions() { return actions; }
+std::span<const Action> lookup_actions() { return lookups_table; }
 
 }  // namespace tenon::sandbox

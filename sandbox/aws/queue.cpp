@@ -90,7 +90,7 @@ json::Object delete_message_batch(Call& call) {
   return {{"Successful", std::move(deleted)}, {"Failed", std::move(failed)}};
 }
 
-constexpr Action actions[] = {
+constexpr Action queue_table[] = {
     {"sqs:DeleteMessage", delete_message}, {"sqs:DeleteMessageBatch", delete_message_batch},
     {"sqs:GetQueueUrl", get_queue_url},    {"sqs:ReceiveMessage", receive_message},
     {"sqs:SendMessage", send_message},
@@ -98,6 +98,6 @@ constexpr Action actions[] = {
 
 }  // namespace
 
-std::span<const Action> queue_actions() { return actions; }
+std::span<const Action> queue_actions() { return queue_table; }
 
 }  // namespace tenon::sandbox

@@ -14,17 +14,17 @@ namespace {
 using api::CapacityType;
 
 // What tells one launch template of an order from another.
-struct Variant {
+struct TemplateVariant {
   std::string image_id;
   std::int64_t max_pods = 0;
   std::int64_t efa_cards = 0;
   std::string reservation_id;
 
-  auto operator<=>(const Variant&) const = default;
+  auto operator<=>(const TemplateVariant&) const = default;
 };
 
-std::map<Variant, std::vector<Choice>> variants_of(const Order& order) {
-  std::map<Variant, std::vector<Choice>> variants;
+std::map<TemplateVariant, std::vector<Choice>> variants_of(const Order& order) {
+  std::map<TemplateVariant, std::vector<Choice>> variants;
   const NodeClass& node_class = *order.node_class;
   for (const Choice& choice : order.plan.choices) {
     const api::InstanceType& type = *choice.type;
@@ -43,7 +43,8 @@ std::string_view label_of(const Order& order, std::string_view key) {
   return api::value_of(order.plan.choices.front().offering->market->labels, key);
 }
 
-const api::Market* market_of(const Order& order, std::string_view type, std::string_view subnet) {
+const api::Market* market_bought(const Order& order, std::string_view type,
+                                 std::string_view subnet) {
   for (const Choice& choice : order.plan.choices) {
     const api::Market& market = *choice.offering->market;
     if (choice.type->name == type && order.subnet_in(market.zone) == subnet) return &market;
@@ -70,7 +71,7 @@ void add_strategy(Query& query, const Order& order) {
 }
 
 void add_overrides(Query& query, const std::string& config, const Order& order,
-                   const Variant& variant, const std::vector<Choice>& choices) {
+                   const TemplateVariant& variant, const std::vector<Choice>& choices) {
   int number = 0;
   for (const auto& [type, offering] : choices) {
     const std::string at = fmt::format("{}Overrides.{}.", config, ++number);
@@ -244,7 +245,7 @@ FleetOutcome Fleets::read_outcome(const FleetRequest& request, Xml reply) {
                       .capacity_type = order.plan.capacity_type,
                       .partition = order.plan.partition,
                       .launched_at = context_.loop.now()};
-    if (const api::Market* const market = market_of(order, instance.type, instance.subnet_id)) {
+    if (const api::Market* const market = market_bought(order, instance.type, instance.subnet_id)) {
       instance.zone = market->zone;
       instance.reservation_id = market->reservation_id;
       instance.image_id =

@@ -23,7 +23,7 @@ Error preparation_error(const Error& error) {
 }
 
 // The market's labels but for the partition, which is EC2's to tell.
-const api::Market* market_of(const api::InstanceType& type, const Instance& instance) {
+const api::Market* market_running(const api::InstanceType& type, const Instance& instance) {
   for (const api::Offering& offering : type.offerings) {
     const api::Market& market = *offering.market;
     const auto partition = api::lookup(market.labels, label::partition);
@@ -40,7 +40,7 @@ control::Launched describe(const api::NodeClaim& claim, const NodeClass& node_cl
                            const api::InstanceType& type, const Instance& instance) {
   control::Launched launched{instance.provider_id(), instance.image_id, *type.labels};
   api::Labels& labels = launched.labels;
-  if (const api::Market* const market = market_of(type, instance)) {
+  if (const api::Market* const market = market_running(type, instance)) {
     api::overlay(labels, market->labels);
   }
   api::put(labels, label::zone, instance.zone);
@@ -335,7 +335,7 @@ bool Launcher::take(Attempt& attempt, const api::NodeClaim& claim, bool check_fi
           check_fit && node_class ? catalogs_.of(node_class).value_or(nullptr) : nullptr) {
     found = std::ranges::find_if(attempt.spare, [&](const Instance& instance) {
       const api::InstanceType* const type = catalog->find(instance.type);
-      const api::Market* const market = type != nullptr ? market_of(*type, instance) : nullptr;
+      const api::Market* const market = type != nullptr ? market_running(*type, instance) : nullptr;
       return market == nullptr || satisfies(claim, *type, *market);
     });
     if (found == attempt.spare.end()) return false;

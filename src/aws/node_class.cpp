@@ -7,7 +7,7 @@
 namespace tenon::aws {
 namespace {
 
-constexpr std::int64_t gib = std::int64_t{1} << 30;
+constexpr std::int64_t one_gib = std::int64_t{1} << 30;
 
 std::optional<bool> optional_boolean(Field field) {
   return field ? std::optional(field.boolean()) : std::nullopt;
@@ -203,7 +203,7 @@ std::vector<BlockDevice> ClassSpec::disks() const {
   if (!block_devices.empty() || family == Family::custom) return block_devices;
   const auto disk = [](std::string_view name, std::int64_t size_gib) {
     return BlockDevice{std::string(name),
-                       Volume{.encrypted = true, .size_bytes = size_gib * gib, .type = "gp3"}};
+                       Volume{.encrypted = true, .size_bytes = size_gib * one_gib, .type = "gp3"}};
   };
   std::vector<BlockDevice> all;
   if (family == Family::bottlerocket) all.push_back(disk("/dev/xvda", 4));

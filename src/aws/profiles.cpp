@@ -11,7 +11,7 @@ namespace tenon::aws {
 namespace {
 
 // Long enough for every launch that was given the profile to be recorded on its claim.
-constexpr Duration unused_lifetime = 1h;
+constexpr Duration unused_profile_life = 1h;
 
 Query about(std::string_view action, const std::string& profile) {
   return Query(action).add("InstanceProfileName", profile);
@@ -185,7 +185,7 @@ Task<Result<>> Profiles::collect() {
     if (used.contains(profile.name)) continue;
     const Instant since = earlier.contains(profile.name) ? earlier.at(profile.name) : now;
     unused_since_[profile.name] = since;
-    if (now - since >= unused_lifetime) removals.push_back(remove(profile));
+    if (now - since >= unused_profile_life) removals.push_back(remove(profile));
   }
   co_return all_succeeded(co_await all_of(context_.loop, std::move(removals)));
 }

@@ -69,9 +69,9 @@ Result<CredentialSource> from_instance() {
 }
 
 // The shared credentials file, over the config file.
-class Profiles {
+class SharedFiles {
  public:
-  Profiles() {
+  SharedFiles() {
     credentials_.Load();
     config_.Load();
   }
@@ -168,7 +168,7 @@ Result<CredentialSource> find_credentials() {
     return CredentialSource{
         .roles{{variable("AWS_ROLE_ARN"), variable("AWS_ROLE_SESSION_NAME"), {}, *token_file}}};
   }
-  const Profiles profiles;
+  const SharedFiles profiles;
   const std::string profile = Aws::Auth::GetConfigProfileName();
   if (auto found = profiles.resolve(profile); !failed_with(found, ErrorKind::not_found))
     return found;
@@ -192,7 +192,7 @@ std::optional<std::string> find_region() {
   if (auto region = environment("AWS_REGION")) return region;
   if (auto region = environment("AWS_DEFAULT_REGION")) return region;
   start_sdk();
-  std::string region = Profiles().get(Aws::Auth::GetConfigProfileName(), "region");
+  std::string region = SharedFiles().get(Aws::Auth::GetConfigProfileName(), "region");
   if (const auto metadata = Aws::Internal::GetEC2MetadataClient();
       region.empty() && metadata && metadata_allowed()) {
     region = metadata->GetCurrentRegion();

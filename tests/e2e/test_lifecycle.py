@@ -95,7 +95,9 @@ def test_a_pdb_holds_a_drain(sandbox):
     sandbox.kubectl("delete", "node", pod["spec"]["nodeName"], "--wait=false")
     # Seven refusals take longer than the shortest drain.
     refused = 'karpenter_pods_eviction_requests_total{code="429"} '
-    wait_for(lambda: int((sandbox.metrics() + refused + "0").split(refused)[1].split()[0]) >= 7, "429s")
+    wait_for(
+        lambda: int((sandbox.metrics() + refused + "0").split(refused)[1].split()[0]) >= 7, "429s"
+    )
     assert any("guarded" in message for message in events(sandbox, "FailedDraining"))
     assert [each["metadata"]["uid"] for each in sandbox.running_pods("app=guarded")] == [
         pod["metadata"]["uid"]
@@ -182,7 +184,10 @@ def test_only_this_clusters_leaked_instances_are_collected(sandbox):
             },
             LaunchTemplateConfigs=[{"LaunchTemplateSpecification": template, "Overrides": [where]}],
             TagSpecifications=[
-                {"ResourceType": "instance", "Tags": [{"Key": k, "Value": v} for k, v in tags.items()]}
+                {
+                    "ResourceType": "instance",
+                    "Tags": [{"Key": k, "Value": v} for k, v in tags.items()],
+                }
             ],
         )["Instances"][0]["InstanceIds"][0]
 
@@ -207,5 +212,7 @@ def test_a_selector_that_matches_nothing_is_explained_on_class_pool_and_pod(sand
     wait_for(lambda: says_why("ec2nodeclass", "SubnetsReady"), "the class to say why")
     wait_for(lambda: says_why("nodepool", "NodeClassReady"), "the pool to say why")
     sandbox.apply(deployment("typo"))
-    wait_for(lambda: any("dmeo" in each for each in events(sandbox, "FailedScheduling")), "an event")
+    wait_for(
+        lambda: any("dmeo" in each for each in events(sandbox, "FailedScheduling")), "an event"
+    )
     assert claims(sandbox, "typo") == []

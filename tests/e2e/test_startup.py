@@ -109,8 +109,12 @@ def test_refused_aws_credentials_are_named_on_the_class(sandbox):
     wrong = {"AWS_SECRET_ACCESS_KEY": "wrong", "DISABLE_LEADER_ELECTION": "true"}
     with controller(sandbox, **wrong):
         wait_for(
-            lambda: "credentials"
-            in condition(sandbox.get("ec2nodeclass", "default"), "SubnetsReady").get("message", ""),
+            lambda: (
+                "credentials"
+                in condition(sandbox.get("ec2nodeclass", "default"), "SubnetsReady").get(
+                    "message", ""
+                )
+            ),
             "the class to say why",
         )
 

@@ -33,7 +33,8 @@ def node_pool(name, types=("m5.large",), capacity=("on-demand",), class_name="de
         "apiVersion": "karpenter.sh/v1",
         "kind": "NodePool",
         "metadata": {"name": name},
-        "spec": {"template": {"spec": template}, "disruption": {"consolidateAfter": "Never"}} | spec,
+        "spec": {"template": {"spec": template}, "disruption": {"consolidateAfter": "Never"}}
+        | spec,
     }
 
 

@@ -15,8 +15,8 @@ constexpr Duration validation_period = 15s;
 // Lets the watch show a pod that was bound just before the taint landed.
 constexpr Duration taint_settling = 1s;
 
-constexpr Metric allowed_disruptions{"karpenter_nodepools_allowed_disruptions",
-                                     "Nodes that the pool's budgets allow to be disrupted now."};
+constexpr Metric budget_allowance{"karpenter_nodepools_allowed_disruptions",
+                                  "Nodes that the pool's budgets allow to be disrupted now."};
 constexpr Metric consuming_budgets{"karpenter_nodepools_nodes_consuming_budgets",
                                    "Nodes that count against the pool's budgets."};
 
@@ -36,7 +36,7 @@ Disruptor::Disruptor(Context& context, Fleet& fleet)
            {DisruptionReason::empty, DisruptionReason::underutilized, DisruptionReason::drifted}) {
         const MetricLabels labels{{"nodepool", pool->meta.name},
                                   {"reason", std::string(name_of(reason))}};
-        set(allowed_disruptions, labels, static_cast<double>(allowances.allowed(*pool, reason)));
+        set(budget_allowance, labels, static_cast<double>(allowances.allowed(*pool, reason)));
         set(consuming_budgets, labels, static_cast<double>(allowances.in_use(*pool)));
       }
     }
