@@ -88,6 +88,31 @@ TEST(EngineProperty, TheBoundIsNeverAboveTheOptimum) {
   });
 }
 
+// A pod with a spread or an affinity gets its zone before the nodes are chosen, at some cost.
+TEST(EngineProperty, TheCostIsNearTheOptimum) {
+  check(300, [](const Pick& pick) {
+    World world = random_world(pick, {.most_topology_rules = 0, .entangled = false});
+    world.snapshot.nodes.clear();  // Unlike kube-scheduler, the engine shuns overcommitted ones.
+    const Plan plan = make_plan(world.snapshot);
+    const api::PriceMicros least = *optimum(world.snapshot, placed_pods(plan), plan.cost_micros);
+    require(plan.cost_micros <= least + least / 10, world, plan,
+            fmt::format("it costs {}, but {} is possible", plan.cost_micros, least));
+  });
+}
+
+// Where rules are entangled, an early pod can take the only place that a later one had.
+TEST(EngineProperty, NoPodIsLeftThatCouldBePlacedAsWell) {
+  check(300, [](const Pick& pick) {
+    const World world = random_world(pick, {.entangled = false});
+    const Plan plan = make_plan(world.snapshot);
+    for (const LeftOver& left : plan.left_over) {
+      std::vector<PodIndex> pods = placed_pods(plan);
+      pods.push_back(left.pods.front());
+      require(!optimum(world.snapshot, pods), world, plan, "one more pod can be placed");
+    }
+  });
+}
+
 TEST(EngineProperty, TheOrderOfInputChangesNothing) {
   check(300, [](const Pick& pick) {
     World world = random_world(pick, {.most_waiting = 20, .most_apps = 5});

@@ -20,7 +20,7 @@ std::string random_selector(const Pick& pick) {
                                    "kubernetes.io/arch: arm64", "team: first", "team: second"}));
 }
 
-Pods random_app(const Pick& pick, int number, int apps, int& rules_left) {
+Pods random_app(const Pick& pick, int number, int apps, bool entangled, int& rules_left) {
   Pods pods{.app = app_name(number),
             .requests = one_of(
                 pick, {"cpu: 500m", "cpu: 1", "cpu: 1500m", "cpu: 3", "cpu: 250m, memory: 3Gi"}),
@@ -30,7 +30,9 @@ Pods random_app(const Pick& pick, int number, int apps, int& rules_left) {
   if (one_in(pick, 2)) pods.spec += "tolerations: [{operator: Exists}]\n";
 
   const auto key = [&] { return one_of(pick, {"zone", "host"}); };
-  const auto target = [&] { return one_in(pick, 3) ? app_name(pick(apps)) : pods.app; };
+  const auto target = [&] {
+    return one_in(pick, 3) && entangled ? app_name(pick(apps)) : pods.app;
+  };
   if (one_in(pick, 2) && rules_left-- > 0) {
     const std::string over = key();
     const std::string whom = target();
@@ -47,7 +49,7 @@ Pods random_app(const Pick& pick, int number, int apps, int& rules_left) {
         "{matchExpressions: [{key: kubernetes.io/arch, operator: In, values: [arm64]}]}]}}}\n";
   } else if (kind > 2 && rules_left-- > 0) {
     const std::string over = key();
-    pods.spec += (kind == 3 ? anti_affinity : affinity)(over, target());
+    pods.spec += (kind == 3 || !entangled ? anti_affinity : affinity)(over, target());
   }
   return pods;
 }
@@ -61,7 +63,9 @@ World random_world(const Pick& pick, const Mix& mix) {
       {"", "", "requirements: [{key: topology.kubernetes.io/zone, operator: In, values: [a, b]}]",
        "requirements: [{key: kubernetes.io/arch, operator: NotIn, values: [arm64]}]"});
   world.add_pool("first", claim,
-                 one_in(pick, 5) ? one_of(pick, {"limits: {cpu: 8}", "limits: {nodes: 2}"}) : "");
+                 one_in(pick, 5) && mix.entangled
+                     ? one_of(pick, {"limits: {cpu: 8}", "limits: {nodes: 2}"})
+                     : "");
   if (one_in(pick, 3)) {
     world.add_pool("second", one_of(pick, {"", "taints: [{key: second, effect: NoSchedule}]"}));
   }
@@ -69,14 +73,15 @@ World random_world(const Pick& pick, const Mix& mix) {
     const std::string selector = one_in(pick, 2) ? random_selector(pick) : "";
     world.add_daemon({.app = "agent",
                       .requests = "cpu: 500m",
-                      .spec = mix.zonal_daemons || !selector.contains("zone") ? selector : "",
+                      .spec = mix.entangled || !selector.contains("zone") ? selector : "",
                       .host_port = one_in(pick, 6) ? 80 : 0});
   }
 
   std::vector<Pods> apps(1 + pick(mix.most_apps));
   const auto app_count = static_cast<int>(apps.size());
   int rules_left = mix.most_topology_rules;
-  for (int i = 0; i < app_count; ++i) apps[i] = random_app(pick, i, app_count, rules_left);
+  for (int i = 0; i < app_count; ++i)
+    apps[i] = random_app(pick, i, app_count, mix.entangled, rules_left);
 
   // Bound pods obey no rule, as after a node is lost or a label changes.
   for (int node = pick(3); node > 0; --node) {

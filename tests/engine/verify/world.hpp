@@ -61,7 +61,8 @@ struct Mix {
   int most_waiting = 4;
   int most_apps = 3;
   int most_topology_rules = 100;
-  bool zonal_daemons = true;
+  // Pod affinity, rules about other apps, limits, and daemons that run in one zone only.
+  bool entangled = true;
 };
 
 [[nodiscard]] World random_world(const Pick& pick, const Mix& mix);
