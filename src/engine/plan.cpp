@@ -1,6 +1,7 @@
 #include "engine/plan.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/search/bound.hpp"
 #include "engine/search/claim.hpp"

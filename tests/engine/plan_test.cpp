@@ -127,6 +127,18 @@ TEST(Search, PlacesNearlyAllUnderALimitWithNoSlack) {
   EXPECT_LE(left, scene.snapshot.waiting.size() / 50);
 }
 
+TEST(Search, SpendsALimitOnNodesOnLargeOnes) {
+  Scene scene;
+  scene.add_pool("main", "", "limits: {nodes: 6}");
+  scene.stock({{"m.2", 2, 0.08}, {"m.8", 8, 0.4}, {"m.32", 32, 1.7}, {"x.64", 64, 9}});
+  for (int app = 0; app < 20; ++app)
+    scene.add({"web", 4, fmt::format("cpu: {}m", 1000 + 10 * app)});
+  scene.add({"db", 6, "cpu: 500m", anti_affinity("host", "db")});
+  const Plan plan = scene.plan();
+  EXPECT_TRUE(plan.left_over.empty());
+  EXPECT_LE(plan.cost_micros, 5'400'000);  // Three of the largest m and three of the smallest.
+}
+
 TEST(Search, GivesAValidPlanWhenStoppedOrWithNoEffort) {
   const Scene scene = cut_from_full_nodes(20);
   std::stop_source stop;

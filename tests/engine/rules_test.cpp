@@ -228,7 +228,7 @@ TEST(Rules, PortsAndVolumes) {
          s.add_daemon({"proxy", 1, "cpu: 1", "", 80});
          s.add({"web", 1, "cpu: 1", "", 80});
        },
-       "left: 1 web", "a DaemonSet takes host port 80"},
+       "left: 1 web", "a DaemonSet may take host port 80"},
       {"a volume's zone", [](Scene& s) { s.add({"db", 1, "cpu: 1", "", 0, "b"}); },
        "main/small@b: 1 db"},
       {"attach limits hold on new nodes",
@@ -278,6 +278,12 @@ TEST(Rules, Spread) {
                 spread("zone", "web", "nodeAffinityPolicy: Ignore") + in_zone("a")});
        },
        "left: 1 web, main/small@a: 1 web"},
+      {"a counted pod keeps out of the only zone that the owner has",
+       [](Scene& s) {
+         s.add({"db", 1, "cpu: 2"});
+         s.add({"db", 1, "cpu: 2", spread("zone", "db"), 0, "a"});
+       },
+       "main/small@a: 1 db, main/small@b: 1 db"},
       {"minDomains",
        [](Scene& s) { s.add({"web", 4, "cpu: 1", spread("zone", "web", "minDomains: 4")}); },
        "left: 1 web, main/small@a: 1 web, main/small@b: 1 web, main/small@c: 1 web",
@@ -338,6 +344,12 @@ TEST(Rules, Affinity) {
          s.add({"db", 1, "cpu: 1"});
        },
        "main/medium: 1 db 1 web"},
+      {"which goes where its follower can",
+       [](Scene& s) {
+         s.add({"db", 1, "cpu: 1"});
+         s.add({"web", 1, "cpu: 1", affinity("zone", "db") + in_zone("b")});
+       },
+       "main/small@b: 1 db 1 web"},
       {"pods that match themselves start in one zone",
        [](Scene& s) { s.add({"web", 2, "cpu: 5", affinity("zone", "web")}); },
        "main/large@a: 1 web, main/large@a: 1 web"},

@@ -1,6 +1,7 @@
 #include "engine/model/classes.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include <boost/unordered/unordered_flat_map.hpp>

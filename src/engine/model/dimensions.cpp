@@ -1,5 +1,7 @@
 #include "engine/model/dimensions.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace tenon::engine {

@@ -1,6 +1,7 @@
 #include "engine/model/groups.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include <boost/container_hash/hash.hpp>
 

@@ -1,6 +1,7 @@
 #include "engine/model/menu.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <boost/container_hash/hash.hpp>
 

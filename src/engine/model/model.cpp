@@ -1,6 +1,10 @@
 #include "engine/model/model.hpp"
 
 #include <algorithm>
+#include <cassert>
+#include <functional>
+#include <ranges>
+#include <tuple>
 
 namespace tenon::engine {
 namespace {

@@ -1,6 +1,7 @@
 #include "engine/model/pool_offers.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <unordered_map>
 
 #include "api/keys.hpp"

@@ -1,6 +1,7 @@
 #include "engine/packing/exact.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace tenon::engine::packing {
 namespace {

@@ -1,6 +1,9 @@
 #include "engine/packing/filler.hpp"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
+#include <tuple>
 
 namespace tenon::engine::packing {
 namespace {

@@ -14,6 +14,8 @@ constexpr double max_exact_steps = 2e6;
 constexpr double close_enough = 1.001;
 constexpr int max_passes = 6;
 constexpr double correction = 0.3;
+constexpr double urgency = 1.5;
+constexpr double first_surcharge = 0.05;  // For a whole stock, as a share of the whole cost.
 
 // The shares of the budget that are left when each method hands over to the next.
 constexpr double left_after_passes = 0.7;
@@ -35,6 +37,23 @@ void correct(const Problem& problem, const Packing& packing, const Parts& demand
   }
 }
 
+// A pass ran out of some stock, so the next must find it dearer. Returns whether any was low.
+bool surcharge(const Problem& problem, const Stocks& left, double per_stock, Values& values) {
+  bool any = false;
+  for (TypeId type = 0; type < problem.for_sale; ++type) {
+    for (const Draw& draw : problem.types[type].draws) {
+      if (left[draw.stock] > problem.stocks[draw.stock] / 10) continue;
+      values.of_type[type] += per_stock * stock_share(problem, draw);
+      any = true;
+    }
+  }
+  // With few bins to be had, a group that needs many must have a piece in each.
+  for (PieceId piece = 0; piece < problem.pieces.size(); ++piece) {
+    if (!problem.pieces[piece].marks.empty()) values.of_piece[piece] *= urgency;
+  }
+  return any;
+}
+
 // Packs the demand into bins for sale, and leaves in `values` the best that it has learnt.
 std::optional<Packing> buy(const Problem& problem, const Fluid& fluid, const Parts& demand,
                            std::optional<Packing> best, Values& values, Budget& budget) {
@@ -50,9 +69,14 @@ std::optional<Packing> buy(const Problem& problem, const Fluid& fluid, const Par
   Packing seen;
   Sequencer sequencer(problem, fluid, budget);
   Values corrected = values;
+  double penalty = first_surcharge * fluid.cost;
   for (int pass = 0; pass < max_passes; ++pass) {
     auto packing = sequencer.pack({demand, corrected, problem.stocks});
-    if (!packing) break;
+    if (!packing) {
+      if (!surcharge(problem, sequencer.stocks(), penalty, corrected)) break;
+      penalty *= 4;
+      continue;
+    }
     correct(problem, *packing, demand, corrected);
     seen.append_range(*packing);
     consider(std::move(packing));

@@ -1,6 +1,7 @@
 #include "engine/packing/sequence.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace tenon::engine::packing {
 

@@ -25,6 +25,8 @@ class Sequencer {
   };
 
   [[nodiscard]] std::optional<Packing> pack(const Job& job);
+  // As the last job left them.
+  [[nodiscard]] const Stocks& stocks() const { return stocks_; }
 
  private:
   // A type with the best bin found for it, or a guess at that bin's value for money.

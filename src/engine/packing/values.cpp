@@ -1,6 +1,8 @@
 #include "engine/packing/values.hpp"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 
 #include "engine/packing/cover.hpp"
 

@@ -1,8 +1,11 @@
 #include "engine/search/batch.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <numeric>
+#include <ranges>
+#include <tuple>
 
 namespace tenon::engine {
 namespace {

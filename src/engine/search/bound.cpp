@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <numeric>
+#include <ranges>
+#include <utility>
 
 #include "engine/packing/cover.hpp"
 

@@ -1,6 +1,8 @@
 #include "engine/search/claim.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "api/keys.hpp"
 

@@ -3,7 +3,12 @@
 #include <algorithm>
 #include <deque>
 #include <limits>
+#include <ranges>
+#include <tuple>
 #include <unordered_map>
+#include <utility>
+
+#include "engine/search/followers.hpp"
 
 namespace tenon::engine {
 namespace {
@@ -45,6 +50,7 @@ class Builder {
       : fleet_(fleet),
         model_(*fleet.model),
         at_limit_(at_limit),
+        followers_(fleet),
         launched_(model_.shops.size()),
         contested_in_pass_(model_.groups.size(), -1),
         second_looks_(1'000'000 + 32 * static_cast<std::int64_t>(model_.snapshot.waiting.size())) {
@@ -239,9 +245,9 @@ class Builder {
 
   Outcome place_on_new(std::span<const Item* const> items, Cursors& cursors) {
     const auto badness = [&](const Choice& choice) {
-      return std::tuple(!choice.launch.bought().reserved(), !choice.node,
-                        choice.item->alone.price_micros(), fleet_.tally.crowd(*choice.item),
-                        choice.launch.price_micros());
+      return std::tuple(followers_.hindered_by(*choice.item), !choice.launch.bought().reserved(),
+                        !choice.node, choice.item->alone.price_micros(),
+                        fleet_.tally.crowd(*choice.item), choice.launch.price_micros());
     };
     std::optional<Choice> best;
     const Item* refused = nullptr;
@@ -271,6 +277,7 @@ class Builder {
   Fleet& fleet_;
   Model& model_;
   AtLimit at_limit_;
+  Followers followers_;
   std::vector<OpenHost> hosts_;
   std::vector<std::vector<NodeId>> launched_;  // By shop.
   std::vector<int> contested_in_pass_;         // By group.

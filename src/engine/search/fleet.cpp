@@ -1,6 +1,7 @@
 #include "engine/search/fleet.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace tenon::engine {
 

@@ -1,7 +1,9 @@
 #include "engine/search/keep.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
+#include <utility>
 
 namespace tenon::engine {
 namespace {

@@ -1,6 +1,8 @@
 #include "engine/search/order.hpp"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 
 namespace tenon::engine {
 namespace {
@@ -29,7 +31,7 @@ std::vector<int> chain_lengths(const Model& model) {
     for (ClassId id = 0; id < classes.size(); ++id) {
       const auto owned = all_owned(classes[id]);
       for (const GroupId group : classes[id].member_of) {
-        if (!std::ranges::contains(owned, group))
+        if (of_members[group] > 0 && !std::ranges::contains(owned, group))
           lengths[id] = std::max(lengths[id], of_members[group]);
       }
     }

@@ -1,7 +1,10 @@
 #include "engine/search/reasons.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include <fmt/ranges.h>
 
@@ -121,7 +124,7 @@ Reasons::Suited Reasons::suited(const NodeNeeds& needs, Shop& shop) const {
   for (const api::HostPort& port : shape.host_ports) {
     if ((left.offers &= shop.free_of(std::span(&port, 1))).any()) continue;
     return miss(Check::ports,
-                fmt::format("a DaemonSet takes host port {}/{} on every node of NodePool {}",
+                fmt::format("a DaemonSet may take host port {}/{} on each type of NodePool {}",
                             port.port, port.protocol, pool.name()));
   }
   // One offer stands for each type, as this is searched again for every class. Those on sale come
@@ -185,6 +188,12 @@ Reasons::Miss Reasons::short_of_stock(Shop& shop, const Menu& menu, OfferId offe
   }
   std::size_t at = 0;
   for (const auto& [name, limit] : shop.pool().limits) {
+    if (name == api::resource::nodes && headroom[at] <= 0) {
+      return {Check::limits, 0,
+              fmt::format(
+                  "NodePool {} is at its limit of nodes={}, and none of them has a place for it",
+                  pool, limit)};
+    }
     if (charge[at] > headroom[at]) {
       return {
           Check::limits, 0,

@@ -1,7 +1,10 @@
 #include "engine/search/repack.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <ranges>
+#include <unordered_set>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -28,23 +31,36 @@ std::int64_t count_units(std::span<const Alike> pieces) {
   return count;
 }
 
-// A group that has too few members to reach any limit keeps nothing apart.
+// A group keeps nothing apart if it has too few members to reach any limit, or if another marks the
+// same pods in the same way, as each port of a range does.
 void drop_idle_marks(const Groups& groups, std::span<const Vacated> hosts,
                      std::vector<Unit>& units) {
-  boost::unordered_flat_map<GroupId, packing::Mark> totals;
+  struct Use {
+    packing::Mark total;
+    Signature marked = Signature();
+    bool is_idle = false;
+  };
+  std::map<GroupId, Use> uses;
+  std::size_t bearer = 0;
   const auto count = [&](const packing::Marks& marks, int times) {
     for (const packing::Mark& mark : marks) {
-      packing::Mark& total = totals[mark.group];
-      total.members += mark.members * times;
-      total.limit = std::min(total.limit, mark.limit);
+      Use& use = uses[mark.group];
+      use.total.members += mark.members * times;
+      use.total.limit = std::min(use.total.limit, mark.limit);
+      use.marked.add(bearer, mark.members, mark.limit);
     }
+    ++bearer;
   };
   for (const Unit& unit : units) count(unit.marks, unit.count());
   for (const Vacated& host : hosts) count(marks_of(groups, host.node.counts), 1);
+
+  std::unordered_set<std::string> seen;
+  for (auto& [group, use] : uses) {
+    use.is_idle = use.total.members <= use.total.limit || !seen.insert(use.marked.take()).second;
+  }
   for (Unit& unit : units) {
-    const auto idle = std::ranges::remove_if(unit.marks, [&](const packing::Mark& mark) {
-      return totals[mark.group].members <= totals[mark.group].limit;
-    });
+    const auto idle = std::ranges::remove_if(
+        unit.marks, [&](const packing::Mark& mark) { return uses[mark.group].is_idle; });
     unit.marks.erase(idle.begin(), idle.end());
   }
 }

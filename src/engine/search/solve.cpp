@@ -1,7 +1,9 @@
 #include "engine/search/solve.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "engine/search/construct.hpp"

@@ -1,6 +1,8 @@
 #include "engine/search/tally.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 namespace tenon::engine {
 

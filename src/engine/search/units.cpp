@@ -1,6 +1,9 @@
 #include "engine/search/units.hpp"
 
 #include <algorithm>
+#include <array>
+#include <functional>
+#include <ranges>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
