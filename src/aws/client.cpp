@@ -6,6 +6,7 @@
 namespace tenon::aws {
 namespace {
 
+// Under the names that Karpenter's dashboards use.
 constexpr Metric requests_total{"aws_sdk_go_request_attempt_total",
                                 "Requests sent to AWS, retries included."};
 constexpr Metric request_seconds{"aws_sdk_go_request_attempt_duration_seconds",
@@ -78,7 +79,9 @@ Task<Result<>> Client::describe(Query query, std::string list, int page_size,
     const Result<XmlReply> page = co_await ec2(Query(query).add_if("NextToken", token));
     if (!page) co_return std::unexpected(page.error());
     const std::string_view next = (*page)["nextToken"].view();
-    if (!(*page)[list] || (!next.empty() && next == token)) {
+    // No instances and no list of them must not look alike.
+    const bool list_missing = query.action() == "DescribeInstances" && !(*page)[list];
+    if (list_missing || (!next.empty() && next == token)) {
       co_return fail(ErrorKind::unreachable, "the reply to {} is incomplete", query.action());
     }
     for (const Xml item : (*page)[list].items()) each(item);

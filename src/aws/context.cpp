@@ -41,7 +41,8 @@ std::string Context::ca_bundle() const {
 
 Task<> repeat(Loop& loop, std::string name, Duration interval,
               std::function<Task<Result<>>()> step) {
-  constexpr Backoff after_failure{.first = 2s, .longest = 2min};
+  // What runs often is urgent: a Spot warning is good for two minutes only.
+  const Backoff after_failure{.first = 2s, .longest = std::clamp<Duration>(interval, 15s, 2min)};
   constexpr Backoff after_denial{.first = 1min, .longest = 1h};
   int failures = 0;
   std::string last_code;

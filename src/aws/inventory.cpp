@@ -51,7 +51,8 @@ std::pair<std::string, api::PriceMicros> read_product(Field item, std::string_vi
 Inventory::Inventory(Context& context, std::function<void()> changed)
     : context_(context),
       changed_(std::move(changed)),
-      problem_({ErrorKind::unreachable, "instance types and prices are still being loaded"}),
+      problem_(
+          {ErrorKind::unreachable, "instance types and prices are still being loaded", "Loading"}),
       settled_(context.loop),
       scope_(context.loop) {}
 
@@ -73,7 +74,7 @@ void Inventory::start() {
 }
 
 Task<> Inventory::first_load() {
-  if (problem_ && patience_.pending()) co_await settled_.wait_for(longest_wait_for_prices);
+  if (problem_ && problem_->code == "Loading") co_await settled_.wait_for(longest_wait_for_prices);
 }
 
 Task<Result<>> Inventory::refresh_types() {
