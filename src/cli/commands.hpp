@@ -7,5 +7,6 @@ namespace tenon::cli {
 
 int run_command(Arguments arguments);
 int plan_command(Arguments arguments);
+int catalog_command(Arguments arguments);
 
 }  // namespace tenon::cli

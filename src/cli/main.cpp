@@ -23,6 +23,7 @@ struct Command {
 constexpr std::array commands{
     Command{"run", "Run the controller", run_command},
     Command{"plan", "Show the nodes that some manifests need, and their cost", plan_command},
+    Command{"catalog", "List instance types, with their sizes and prices", catalog_command},
 };
 
 void print_usage(std::FILE* out) {

@@ -190,4 +190,11 @@ void Manifests::add_value(Manifest manifest) {
   });
 }
 
+Result<api::PriceList> load_prices(const std::string& path) {
+  return read_input(path).and_then([&](const std::string& bytes) {
+    return api::parse_price_list(bytes).transform_error(
+        [&](const Error& error) { return in_file(input_name(path), error); });
+  });
+}
+
 }  // namespace tenon::cli

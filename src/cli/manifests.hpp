@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/price_list.hpp"
 #include "base/field.hpp"
 #include "base/result.hpp"
 
@@ -17,6 +18,9 @@ namespace tenon::cli {
 
 // Turns `line 3: ...` into `file:3: ...`, which editors can follow.
 [[nodiscard]] Error in_file(std::string_view file, Error error);
+
+// Reads the file that `--prices` names.
+[[nodiscard]] Result<api::PriceList> load_prices(const std::string& path);
 
 // One Kubernetes object as a file has it. It lives as long as its `Manifests`.
 struct Manifest {

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "aws/endpoints.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/plan/report.hpp"
@@ -46,25 +47,11 @@ std::optional<int> parse_request(Arguments arguments, Request& request) {
   return flags.parse(arguments);
 }
 
-// `eu-west-1` or `us-gov-west-1`, but not a zone.
-bool is_region(std::string_view name) {
-  const std::vector<std::string_view> parts = split(name, '-');
-  return parts.size() >= 3 && parse_integer(parts.back()) && api::is_label_value(name) &&
-         name == lower_case(name);
-}
-
-Result<api::PriceList> load_prices(const std::string& path) {
-  return read_input(path).and_then([&](const std::string& bytes) {
-    return api::parse_price_list(bytes).transform_error(
-        [&](const Error& error) { return in_file(input_name(path), error); });
-  });
-}
-
 Result<ScenarioOptions> options_of(const Request& request) {
   ScenarioOptions options = request.options;
   options.policy = {.respect_preferences = request.preference_policy == "Respect",
                     .strict_min_values = request.min_values_policy == "Strict"};
-  if (!is_region(options.region)) {
+  if (!aws::is_region_name(options.region)) {
     return fail(ErrorKind::invalid, "--region is {:?}; give a region such as eu-west-1",
                 options.region);
   }
