@@ -41,7 +41,7 @@ tenon_test(kube tenon_test_support)
 
 tenon_test(control tenon_test_support)
 
-tenon_test(aws)
+tenon_test(aws tenon_sandbox tenon_test_support)
 
 tenon_test(cli)
 
