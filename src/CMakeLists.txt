@@ -17,7 +17,7 @@ tenon_library(engine engine USES api LINKS highs::highs)
 # which also does without precompiled headers, needs them apart.
 if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
   set_target_properties(tenon_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(part model packing search)
+  foreach(part model packing search disruption)
     file(GLOB sources "engine/${part}/*.cpp")
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${part})
   endforeach()

@@ -60,6 +60,20 @@ Forecast forecast_launch(const api::NodeClaim& claim, const api::Catalog* catalo
   return forecast;
 }
 
+const api::Taint& steering_taint() {
+  static const api::Taint taint{.key = "tenon.sh/steering",
+                                .effect = api::Effect::prefer_no_schedule};
+  return taint;
+}
+
+kube::Patch taint_patch(const api::Node& node, const api::Taint& taint, bool present) {
+  std::vector<api::Taint> taints = node.taints;
+  std::erase_if(taints, [&](const api::Taint& each) { return each.key == taint.key; });
+  if (present) taints.push_back(taint);
+  return {.body = {{"spec", json::Object{{"taints", api::to_json(taints)}}}},
+          .if_version = node.meta.resource_version};
+}
+
 const std::string& Machine::name() const { return claim ? claim->meta.name : node->meta.name; }
 
 std::string_view Machine::pool_name() const {
@@ -80,9 +94,10 @@ std::shared_ptr<const api::Labels> Machine::labels() const {
 }
 
 std::vector<api::Taint> Machine::taints() const {
-  if (initialized()) return node->taints;
-  if (!node || !node->registered()) return claim->spec.taints;
+  if (!initialized() && (!node || !node->registered())) return claim->spec.taints;
   std::vector<api::Taint> lasting = node->taints;
+  std::erase(lasting, steering_taint());
+  if (initialized()) return lasting;
   std::erase_if(lasting, [this](const api::Taint& taint) {
     return is_ephemeral(taint) || has_taint(claim->spec.startup_taints, taint);
   });

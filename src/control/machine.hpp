@@ -20,6 +20,12 @@ struct Forecast {
 // `catalog` may be null, if the claim's class has none.
 [[nodiscard]] Forecast forecast_launch(const api::NodeClaim& claim, const api::Catalog* catalog);
 
+// Tenon puts it on nodes for a short while to lead moved pods elsewhere. No plan heeds it.
+[[nodiscard]] const api::Taint& steering_taint();
+
+// Adds or removes a taint, in place of any other with its key.
+[[nodiscard]] kube::Patch taint_patch(const api::Node& node, const api::Taint& taint, bool present);
+
 // One node at any stage of its life: a claim, a Node, or both. Each fact comes from the object
 // that knows it best at that stage.
 struct Machine {

@@ -34,6 +34,11 @@ Reconcilers::Reconcilers(Context& context)
   context.cloud.lead();
 }
 
+Task<> Reconcilers::hand_over() {
+  co_await steering_.withdraw();
+  co_await disruptor_.hand_over();
+}
+
 void Reconcilers::export_fleet(const Metrics::SetGauge& set) {
   const std::vector<Machine> machines = fleet_.machines();
   set(node_count, {}, static_cast<double>(machines.size()));

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "control/disruption/disruptor.hpp"
+#include "control/disruption/drift.hpp"
 #include "control/disruption/pod_activity.hpp"
+#include "control/disruption/repair.hpp"
 #include "control/lifecycle/claim_lifecycle.hpp"
 #include "control/lifecycle/garbage_collector.hpp"
 #include "control/lifecycle/node_termination.hpp"
@@ -17,7 +19,7 @@ class Reconcilers {
   explicit Reconcilers(Context& context);
 
   // Leaves nothing behind that could mislead a successor.
-  Task<> hand_over() { return steering_.withdraw(); }
+  Task<> hand_over();
 
  private:
   void export_fleet(const Metrics::SetGauge& set);
@@ -33,7 +35,9 @@ class Reconcilers {
   GarbageCollector garbage_collector_{context_};
   Provisioner provisioner_{context_, fleet_, steering_, snapshots_};
   PodActivity pod_activity_{context_};
-  Disruptor disruptor_{context_, fleet_};
+  DriftWatch drift_watch_{context_};
+  Repair repair_{context_};
+  Disruptor disruptor_{context_, fleet_, steering_, snapshots_, node_termination_.evictor()};
 };
 
 }  // namespace tenon::control

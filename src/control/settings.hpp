@@ -12,6 +12,8 @@ struct Settings {
   Duration registration_timeout = 15min;
   engine::Policy policy;
   bool steering = true;
+  bool spot_to_spot = false;
+  bool node_repair = false;
 };
 
 }  // namespace tenon::control

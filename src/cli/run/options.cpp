@@ -62,6 +62,8 @@ void add_flags(Flags& flags, RunOptions& options, Spelled& spelled) {
 Result<> apply_feature_gates(std::string_view text, RunOptions& options) {
   const std::pair<std::string_view, bool*> gates[] = {
       {"ReservedCapacity", &options.aws.reserved_capacity},
+      {"SpotToSpotConsolidation", &options.control.spot_to_spot},
+      {"NodeRepair", &options.control.node_repair},
   };
   for (const std::string_view entry : split(text, ',')) {
     if (trim(entry).empty()) continue;

@@ -1,154 +1,422 @@
 #include "control/disruption/disruptor.hpp"
 
-#include "control/lifecycle/node_termination.hpp"
+#include "base/text.hpp"
+#include "control/disruption/changes.hpp"
+#include "control/provision/claims.hpp"
+#include "engine/disruption/search.hpp"
+#include "engine/disruption/worth.hpp"
 
 namespace tenon::control {
 namespace {
 
 using api::DisruptionReason;
+using engine::disruption::Leaver;
 namespace condition = api::condition;
 
+// Not the engine's lane, where a search would delay pending pods. It takes one thread at most.
+constexpr Lane search_lane = Lane::blocking;
 constexpr Duration idle_poll = 5s;
 constexpr Duration busy_poll = 1s;
-// A node must be a candidate for this long, as pods often come straight back.
+// A node must be chosen for this long before it goes, as pods often come straight back.
 constexpr Duration validation_period = 15s;
-// Lets the watch show a pod that was bound just before the taint landed.
-constexpr Duration taint_settling = 1s;
+// A move that has waited this long for its turn is searched for afresh.
+constexpr Duration target_lifetime = 30min;
+constexpr Duration search_interval = 10s;
+constexpr Duration search_interval_on_the_move = 1min;
+constexpr int rest_per_search_time = 5;
+// After a scale-down, nodes come out of `consolidateAfter` one by one. One search of them all finds
+// a better fleet, and moves fewer pods, than a search for each.
+constexpr Duration longest_postponement = 45s;
 
 constexpr Metric budget_allowance{"karpenter_nodepools_allowed_disruptions",
                                   "Nodes that the pool's budgets allow to be disrupted now."};
 constexpr Metric consuming_budgets{"karpenter_nodepools_nodes_consuming_budgets",
                                    "Nodes that count against the pool's budgets."};
+constexpr Metric eligible_nodes{"karpenter_voluntary_disruption_eligible_nodes",
+                                "Nodes that nothing keeps from being disrupted for this reason."};
+constexpr Metric search_duration{"tenon_disruption_search_duration_seconds",
+                                 "How long one search for a better fleet took."};
+constexpr Metric fleet_cost{"tenon_fleet_cost", "What Tenon's nodes cost, in dollars an hour."};
+constexpr Metric fleet_lower_bound{
+    "tenon_fleet_cost_lower_bound",
+    "No fleet that holds the pods on Tenon's nodes costs less, in dollars an hour."};
+constexpr Metric planned_saving{"tenon_disruption_planned_saving",
+                                "The dollars an hour that moves waiting for their turn will save."};
 
-bool is_marked(const Machine& machine) {
-  return machine.claim->is(condition::disruption_reason) ||
-         has_taint(machine.node->taints, api::disrupted_taint());
-}
+struct Searched {
+  engine::disruption::Findings findings;
+  std::vector<api::PriceMicros> wastes;
+  std::optional<api::PriceMicros> lower_bound_micros;
+};
 
 }  // namespace
 
-Disruptor::Disruptor(Context& context, Fleet& fleet)
-    : context_(context), fleet_(fleet), scope_(context.loop) {
-  context.metrics.on_scrape([this](const Metrics::SetGauge& set) {
-    const Allowances allowances(fleet_.machines(), context_.loop.now());
-    for (const api::PoolPtr& pool : context_.cluster.pools.all()) {
-      for (const auto reason :
-           {DisruptionReason::empty, DisruptionReason::underutilized, DisruptionReason::drifted}) {
-        const MetricLabels labels{{"nodepool", pool->meta.name},
-                                  {"reason", std::string(name_of(reason))}};
-        set(budget_allowance, labels, static_cast<double>(allowances.allowed(*pool, reason)));
-        set(consuming_budgets, labels, static_cast<double>(allowances.in_use(*pool)));
-      }
+Disruptor::Disruptor(Context& context, Fleet& fleet, Steering& steering, const Snapshots& snapshots,
+                     Evictor& evictor)
+    : context_(context),
+      fleet_(fleet),
+      snapshots_(snapshots),
+      history_(context),
+      usher_(context, steering, evictor, history_),
+      steps_(context, fleet, steering, usher_, history_),
+      explainer_(context),
+      budget_freed_(context.loop),
+      scope_(context.loop) {
+  on_relevant_change(context, [this] { changed_ = true; });
+  context.cluster.claims.on_change([this](const api::ClaimPtr& before, const api::ClaimPtr& after) {
+    if (before && !before->is(condition::instance_terminating) &&
+        (!after || after->is(condition::instance_terminating))) {
+      budget_freed_.notify();
     }
   });
+  context.metrics.on_scrape(std::bind_front(&Disruptor::export_metrics, this));
   scope_.spawn(run());
 }
 
+Disruptor::~Disruptor() { stop_.request_stop(); }
+
 Task<> Disruptor::run() {
   while (true) {
-    co_await sleep(context_.loop, candidate_since_.empty() ? idle_poll : busy_poll);
-    if (context_.cluster.problem()) {
-      candidate_since_.clear();
+    const bool busy = !target_.empty() || !empty_since_.empty() || !steps_.idle() || postponed_at_;
+    // Nodes that were drained together end together.
+    if (co_await budget_freed_.wait_for(busy ? busy_poll : idle_poll)) {
+      co_await sleep(context_.loop, 100ms);
+    }
+    if (context_.cluster.problem() || context_.cloud.problem()) {
+      target_.clear();
+      empty_since_.clear();
+      changed_ = true;
     } else {
       co_await turn();
     }
+    track_target();
   }
-}
-
-bool Disruptor::is_candidate(const Machine& machine, const PodBudgets& budgets) {
-  if (!machine.claim->is(condition::consolidatable) || fleet_.shielded(machine.name()) ||
-      !context_.pool_of(*machine.claim) || !is_empty(context_.cluster, machine)) {
-    return false;
-  }
-  const auto blocker = disruption_blocker(context_, budgets, machine);
-  if (blocker) {
-    context_.events.publish(*machine.node, {.reason = "DisruptionBlocked", .message = *blocker});
-  }
-  return !blocker;
 }
 
 Task<> Disruptor::turn() {
+  std::vector<Machine> machines = fleet_.machines();
+  auto closed = allowances_of(machines).closed();
+  if (std::exchange(closed_budgets_, closed) != closed) changed_ = true;
+  if (lapse_ && context_.loop.now() >= *lapse_) changed_ = true;
+  co_await steps_.clean_up(std::move(machines));
+  if (std::exchange(changed_, false)) search_wanted_ = true;
+  if (!search_wanted_ && !swept_ && target_.empty() && empty_since_.empty()) co_return;
+
+  const Census census = take_census();
+  prune_target(census);
+  remove_empty(census);
+  if (!steps_.are_all_held()) co_return;
+  if (can_advance(census)) {
+    co_await advance(census);
+  } else if (should_search(census)) {
+    co_await search(census);
+  }
+}
+
+Allowances Disruptor::allowances_of(std::span<const Machine> machines) const {
+  return {context_.cluster, machines, steps_.leavers(), context_.loop.now()};
+}
+
+Disruptor::Census Disruptor::take_census() {
   const std::vector<Machine> machines = fleet_.machines();
-  const PodBudgets budgets(context_.cluster);
-  Allowances allowances(machines, context_.loop.now());
-  const Instant now = context_.loop.steady();
-  const auto earlier = std::exchange(candidate_since_, {});
-
-  std::vector<Task<Result<>>> work;
-  std::vector<std::pair<api::PriceMicros, const Machine*>> due;
+  Census census{machines, allowances_of(machines)};
+  const Eligibility eligibility(context_, fleet_, history_);
+  const std::set<std::string> taken = steps_.leavers();
+  lapse_.reset();
+  eligible_.clear();
+  vacant_.clear();
   for (const Machine& machine : machines) {
-    if (!machine.claim || !machine.initialized() || machine.deleting()) continue;
-    // Removals live only in memory, so this is also the recovery from a crash in the middle of one.
-    if (is_marked(machine)) {
-      work.push_back(unmark(machine));
-    } else if (is_candidate(machine, budgets)) {
-      const auto known = earlier.find(machine.name());
-      const Instant since = candidate_since_[machine.name()] =
-          known == earlier.end() ? now : known->second;
-      if (now - since >= validation_period)
-        due.emplace_back(fleet_.price_of(machine).value_or(0), &machine);
+    const std::string& name = machine.name();
+    if (!Eligibility::applies_to(machine) || taken.contains(name)) continue;
+    const Assessment& assessment = census.assessments[name] =
+        eligibility.assess(machine, census.allowances, chosen_at_.contains(name));
+    if (eligibility.is_empty(machine)) vacant_.push_back(name);
+    if (assessment.may_go) ++eligible_[*assessment.may_go];
+    if (const auto until = assessment.obstacle ? assessment.obstacle->until : std::nullopt) {
+      lapse_ = std::min(*until, lapse_.value_or(*until));
     }
   }
-  std::ranges::sort(due, std::greater());
-  for (const auto& [price, machine] : due) {
-    const api::PoolPtr pool = context_.pool_of(*machine->claim);
-    if (allowances.take(*pool, DisruptionReason::empty)) {
-      candidate_since_.erase(machine->name());
-      work.push_back(remove(*machine));
-    } else if (allowances.allowed(*pool, DisruptionReason::empty) == 0) {
-      context_.events.publish(
-          *pool, {.reason = "DisruptionBlocked",
-                  .message = "The pool's budgets allow no empty node to be removed now",
-                  .quiet_for = 1min});
+  return census;
+}
+
+std::shared_ptr<const Disruptor::Survey> Disruptor::take_survey(const Census& census) const {
+  Situation situation = snapshots_.take();
+  auto survey = std::make_shared<Survey>(Survey{.snapshot = std::move(situation.snapshot),
+                                                .spot_to_spot = context_.settings.spot_to_spot});
+  std::ranges::move(usher_.in_transit(), std::back_inserter(survey->snapshot.waiting));
+  const std::set<std::string> taken = steps_.leavers();
+  for (const Machine& machine : situation.machines) {
+    const std::string& name = machine.name();
+    engine::disruption::Standing& standing = survey->nodes.emplace_back();
+    standing.closed = taken.contains(name) || empty_since_.contains(name) ||
+                      (machine.node && !machine.node->ready());
+    if (!machine.claim) continue;
+
+    const api::NodeClaim& claim = *machine.claim;
+    standing.pool = context_.pool_of(claim);
+    standing.price_micros = fleet_.price_of(machine).value_or(0);
+    if (claim.is(condition::drifted)) {
+      standing.closed = true;
+      standing.drifted_at = find_condition(claim.conditions, condition::drifted)->changed_at;
+    }
+    // Our own moves are no sign that a node's pods are changing.
+    standing.settled = !standing.pool || standing.pool->consolidate_after.value_or(0s) == 0s ||
+                       claim.is(condition::consolidatable) || history_.resting_until(name);
+    standing.tried = swept_ && swept_->contains(name);
+    const auto assessed = census.assessments.find(name);
+    if (assessed == census.assessments.end() || taken.contains(name)) continue;
+    standing.may_go = assessed->second.may_go;
+    standing.stuck = assessed->second.stuck;
+    standing.due = is_due(name, assessed->second);
+  }
+  return survey;
+}
+
+std::set<std::string> Disruptor::destinations() const {
+  std::set<std::string> names = steps_.destinations();
+  for (const Move& move : target_) {
+    for (const auto& transfer : move.transfers) names.insert(transfer.to);
+  }
+  for (const engine::WaitingPod& each : usher_.in_transit()) names.insert(each.planned_node);
+  return names;
+}
+
+void Disruptor::remove_empty(const Census& census) {
+  const Instant now = context_.loop.steady();
+  const auto earlier = std::exchange(empty_since_, {});
+  const std::set<std::string> awaiting_pods = destinations();
+  std::vector<Leaver> due;
+  for (const Machine& machine : census.machines) {
+    const std::string& name = machine.name();
+    const auto assessed = census.assessments.find(name);
+    if (assessed == census.assessments.end() ||
+        assessed->second.may_go != DisruptionReason::empty) {
+      continue;
+    }
+    if (awaiting_pods.contains(name)) {
+      changed_ = true;  // If they never come, no watch will say so.
+      continue;
+    }
+    const auto known = earlier.find(name);
+    const Instant since = empty_since_[name] = known == earlier.end() ? now : known->second;
+    if (now - since < validation_period) continue;
+    due.push_back({name, std::string(machine.pool_name()), fleet_.price_of(machine).value_or(0)});
+  }
+  std::ranges::stable_sort(due, std::greater(), &Leaver::price_micros);
+  engine::disruption::Allowance allowance = census.allowances.left();
+  for (const Leaver& leaver : due) {
+    if (!allowance.take(leaver.pool_name, DisruptionReason::empty)) continue;
+    empty_since_.erase(leaver.name);
+    changed_ = true;
+    steps_.start({.now = {.reason = DisruptionReason::empty, .leavers = {leaver}}});
+  }
+}
+
+// What is left of a move that has lost some of its nodes is judged when its turn comes.
+void Disruptor::prune_target(const Census& census) {
+  for (Move& move : target_) {
+    std::vector<std::string> names;
+    for (const Leaver& leaver : move.leavers) {
+      const auto assessed = census.assessments.find(leaver.name);
+      if (assessed != census.assessments.end() && assessed->second.may_go == move.reason &&
+          context_.loop.steady() < chosen_at_.at(leaver.name) + target_lifetime) {
+        names.push_back(leaver.name);
+      }
+    }
+    if (names.size() == move.leavers.size()) continue;
+    move = move.part(names);
+    changed_ = true;
+  }
+  std::erase_if(target_, [](const Move& move) { return move.leavers.empty(); });
+  track_target();
+}
+
+void Disruptor::track_target() {
+  const auto earlier = std::exchange(chosen_at_, {});
+  std::set<std::string> reserved = destinations();
+  for (const Move& move : target_) {
+    for (const Leaver& leaver : move.leavers) {
+      const auto known = earlier.find(leaver.name);
+      chosen_at_[leaver.name] = known == earlier.end() ? context_.loop.steady() : known->second;
+      reserved.insert(leaver.name);
     }
   }
-  for (const Result<>& done : co_await all_of(context_.loop, std::move(work))) {
-    if (!done && done.error().kind != ErrorKind::conflict)
-      log::error("cannot remove an empty node", done.error());
+  // They are the emptiest, so kube-scheduler likes them best.
+  reserved.insert(vacant_.begin(), vacant_.end());
+  usher_.reserve(std::move(reserved));
+}
+
+bool Disruptor::is_due(const std::string& name, const Assessment& assessment) const {
+  const auto chosen = chosen_at_.find(name);
+  return chosen != chosen_at_.end() && !assessment.obstacle &&
+         (assessment.may_go == DisruptionReason::drifted ||
+          context_.loop.steady() >= chosen->second + validation_period);
+}
+
+bool Disruptor::can_advance(const Census& census) const {
+  const engine::disruption::Allowance allowance = allowances_of(census.machines).left();
+  return std::ranges::any_of(target_, [&](const Move& move) {
+    const auto has_budget = [&](const Leaver& leaver) {
+      return allowance.has(leaver.pool_name, move.reason);
+    };
+    const auto due = [&](const Leaver& leaver) {
+      return is_due(leaver.name, census.assessments.at(leaver.name));
+    };
+    return std::ranges::any_of(move.leavers, has_budget) && std::ranges::all_of(move.leavers, due);
+  });
+}
+
+Task<> Disruptor::advance(const Census& census) {
+  auto work = [survey = take_survey(census), target = target_,
+               allowance = allowances_of(census.machines).left()]() mutable {
+    engine::OfferCache cache;
+    return engine::disruption::advance(*survey, std::move(target), std::move(allowance), cache);
+  };
+  engine::disruption::Progress progress =
+      co_await offload(context_.loop, search_lane, std::move(work));
+  target_ = std::move(progress.later);
+  for (const auto& [name, reason] : progress.called_off) {
+    log::debug("dropped a node from the target",
+               {{"NodeClaim", log::named(name)}, {"cause", reason}});
+    if (const api::ClaimPtr claim = context_.cluster.claims.named(name)) {
+      context_.events.publish(*claim, {.reason = "ConsolidationRejected", .message = reason});
+    }
+    // What the search proposes and the verifier refuses would be proposed again at once.
+    history_.dropped(name, reason);
+    changed_ = true;
+  }
+
+  const std::vector<Machine> machines = fleet_.machines();
+  engine::disruption::Allowance allowance = allowances_of(machines).left();
+  UsageByPool usage = usage_by_pool(machines);
+  for (engine::disruption::Step& step : progress.steps) {
+    changed_ = true;
+    if (!may_start(step.now, allowance, usage)) continue;
+    Move rest = steps_.start(std::move(step));
+    if (!rest.leavers.empty()) target_.insert(target_.begin(), std::move(rest));
   }
 }
 
-Task<Result<>> Disruptor::remove(Machine machine) {
-  fleet_.hold(machine.name());
-  Result<> outcome = co_await context_.check_safe_to_remove(machine.claim);
-  if (outcome) outcome = co_await mark_and_delete(machine);
-  fleet_.release(machine.name());
-  co_return outcome;
+// The cluster has moved on while the engine worked.
+bool Disruptor::may_start(const Move& move, engine::disruption::Allowance& allowance,
+                          UsageByPool& usage) {
+  const auto is_current = [&](const engine::disruption::Replacement& each) {
+    return !outdated(context_, each.pool, usage[each.pool.pool->meta.name]);
+  };
+  const auto take = [&](const Leaver& leaver) {
+    const auto machine = fleet_.find(leaver.name);
+    return machine && Eligibility::applies_to(*machine) && !fleet_.shielded(leaver.name) &&
+           allowance.take(leaver.pool_name, move.reason);
+  };
+  return !context_.cluster.problem() && std::ranges::all_of(move.replacements, is_current) &&
+         std::ranges::all_of(move.leavers, take);
 }
 
-Task<Result<>> Disruptor::mark_and_delete(Machine machine) {
-  const auto tainted = co_await context_.cluster.nodes.patch(
-      machine.node->meta.key(), disrupted_taint_patch(*machine.node, true));
-  if (!tainted) co_return std::unexpected(tainted.error());
-  const auto marked =
-      co_await context_.set_condition(machine.claim, condition::disruption_reason, api::Status::yes,
-                                      "Empty", "The node runs no pods");
-  if (!marked) co_return std::unexpected(marked.error());
+bool Disruptor::should_search(const Census& census) {
+  if (!search_wanted_ && !swept_) return false;
+  const Instant now = context_.loop.steady();
+  const bool new_drift = std::ranges::any_of(census.assessments, [&](const auto& each) {
+    return each.second.may_go == DisruptionReason::drifted && !chosen_at_.contains(each.first);
+  });
+  const Duration interval =
+      target_.empty() || new_drift ? search_interval : search_interval_on_the_move;
+  if (searched_at_ && now < *searched_at_ + std::max(interval, rest_per_search_time * search_time_))
+    return false;
 
-  co_await sleep(context_.loop, taint_settling);
-  const auto current = fleet_.find(machine.name());
-  if (!current || !current->claim || !current->node || context_.cluster.problem() ||
-      !is_candidate(*current, PodBudgets(context_.cluster))) {
-    co_return Result<>();  // Called off. The next turn lifts the marks.
+  const auto settles_soon = [&](const Machine& machine) {
+    const auto assessed = census.assessments.find(machine.name());
+    if (assessed == census.assessments.end() || !assessed->second.obstacle ||
+        assessed->second.obstacle->kind != Obstacle::Kind::pods_changing) {
+      return false;
+    }
+    const auto wait = context_.pool_of(*machine.claim)->consolidate_after.value_or(0s);
+    return later(machine.claim->last_pod_event.value_or(machine.claim->meta.created_at), wait) <
+           context_.loop.now() + longest_postponement;
+  };
+  if (!new_drift && eligible_.contains(DisruptionReason::underutilized) &&
+      std::ranges::any_of(census.machines, settles_soon)) {
+    if (!postponed_at_) postponed_at_ = now;
+    if (now < *postponed_at_ + longest_postponement) return false;
   }
-  const std::string saving = fmt::format("the node is empty; removing it saves ${:.4f} an hour",
-                                         api::dollars(fleet_.price_of(machine).value_or(0)));
-  const kube::Event event{.reason = "DisruptionTerminating", .message = "Disrupting: " + saving};
-  context_.events.publish(*machine.node, event);
-  context_.events.publish(*machine.claim, event);
-  co_return co_await context_.remove_claim(*marked, "empty", saving);
+  postponed_at_.reset();
+  return true;
 }
 
-Task<Result<>> Disruptor::unmark(Machine machine) {
-  if (has_taint(machine.node->taints, api::disrupted_taint())) {
-    const auto lifted = co_await context_.cluster.nodes.patch(
-        machine.node->meta.key(), disrupted_taint_patch(*machine.node, false));
-    if (!lifted) co_return std::unexpected(lifted.error());
+Task<> Disruptor::search(const Census& census) {
+  const Instant began = context_.loop.steady();
+  if (!swept_) search_wanted_ = false;
+  const std::shared_ptr<const Survey> survey = take_survey(census);
+  auto work = [survey, booked = target_, stop = stop_.get_token()] {
+    engine::OfferCache cache;
+    Searched result{find_moves(*survey, booked, cache, stop), wastes(*survey)};
+    // Pods that are on the move would be missing from it.
+    if (booked.empty()) result.lower_bound_micros = least_fleet_cost(*survey, cache);
+    return result;
+  };
+  Searched searched = co_await offload(context_.loop, search_lane, std::move(work));
+  searched_at_ = context_.loop.steady();
+  search_time_ = *searched_at_ - began;
+  context_.metrics.observe(search_duration, {}, seconds(search_time_));
+  if (searched.lower_bound_micros) lower_bound_micros_ = searched.lower_bound_micros;
+
+  engine::disruption::Findings& findings = searched.findings;
+  if (!findings.moves.empty()) {
+    std::size_t nodes = 0;
+    std::size_t pods = 0;
+    api::PriceMicros saving = 0;
+    for (const Move& move : findings.moves) {
+      nodes += move.leavers.size();
+      pods += move.transfers.size();
+      saving += move.saving_micros();
+      for (const Leaver& leaver : move.leavers) explainer_.goes(leaver.name);
+    }
+    log::info("planned disruptions", {{"nodeclaims", nodes},
+                                      {"pods", pods},
+                                      {"saving", fmt::format("{:.4f}", api::dollars(saving))}});
   }
-  const auto cleared = co_await context_.update_status(
-      machine.claim,
-      [](api::ConditionEditor& conditions) { conditions.remove(condition::disruption_reason); });
-  co_return cleared.transform([](const api::ClaimPtr&) {});
+  std::ranges::move(findings.moves, std::back_inserter(target_));
+
+  std::map<std::string_view, Obstacle> obstacles;
+  if (!swept_) swept_.emplace();
+  for (const auto& [name, reason] : findings.stays) {
+    obstacles[name] = {.message = reason};
+    swept_->insert(name);
+  }
+  if (findings.complete) swept_.reset();
+  for (const auto& [name, assessment] : census.assessments) {
+    if (assessment.obstacle) obstacles[name] = *assessment.obstacle;
+  }
+  for (engine::NodeIndex at = 0; at < searched.wastes.size(); ++at) {
+    const auto obstacle = obstacles.find(survey->snapshot.nodes[at].name);
+    const auto machine = obstacle == obstacles.end() ? std::nullopt : fleet_.find(obstacle->first);
+    if (machine) explainer_.stays(*machine, std::move(obstacle->second), searched.wastes[at]);
+  }
+}
+
+void Disruptor::export_metrics(const Metrics::SetGauge& set) {
+  const std::vector<Machine> machines = fleet_.machines();
+  const Allowances allowances = allowances_of(machines);
+  for (const DisruptionReason reason : disruption_reasons) {
+    const auto eligible = eligible_.find(reason);
+    set(eligible_nodes, {{"reason", lower_case(name_of(reason))}},
+        eligible == eligible_.end() ? 0 : static_cast<double>(eligible->second));
+    for (const api::PoolPtr& pool : context_.cluster.pools.all()) {
+      if (!context_.manages(*pool)) continue;
+      const std::string& name = pool->meta.name;
+      const MetricLabels labels{{"nodepool", name}, {"reason", std::string(name_of(reason))}};
+      set(budget_allowance, labels, static_cast<double>(allowances.allowed(name, reason)));
+      set(consuming_budgets, labels, static_cast<double>(allowances.in_use(name)));
+    }
+  }
+  api::PriceMicros cost = 0;
+  for (const Machine& machine : machines) {
+    if (!machine.forecast) cost += fleet_.price_of(machine).value_or(0);
+  }
+  set(fleet_cost, {}, api::dollars(cost));
+  if (lower_bound_micros_) set(fleet_lower_bound, {}, api::dollars(*lower_bound_micros_));
+  api::PriceMicros saving = 0;
+  for (const Move& move : target_) saving += move.saving_micros();
+  set(planned_saving, {}, api::dollars(saving));
 }
 
 }  // namespace tenon::control

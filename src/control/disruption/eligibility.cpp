@@ -1,63 +1,161 @@
 #include "control/disruption/eligibility.hpp"
 
-#include "api/budgets.hpp"
 #include "api/keys.hpp"
+#include "engine/disruption/toll.hpp"
 
 namespace tenon::control {
+namespace {
 
-std::optional<std::string> disruption_blocker(const Context& context, const PodBudgets& budgets,
-                                              const Machine& machine) {
-  const Cluster& cluster = context.cluster;
+using api::DisruptionReason;
+
+// The deadline ends the drain whatever the pods say, so they cannot keep a drifted node.
+bool overrides_pods(const Machine& machine, DisruptionReason reason) {
+  return reason == DisruptionReason::drifted && machine.claim->spec.termination_grace_period;
+}
+
+}  // namespace
+
+Eligibility::Eligibility(const Context& context, const Fleet& fleet, const History& history)
+    : context_(context), fleet_(fleet), history_(history), budgets_(context.cluster) {}
+
+bool Eligibility::applies_to(const Machine& machine) {
+  return machine.claim && machine.initialized() && !machine.deleting();
+}
+
+bool Eligibility::is_empty(const Machine& machine) const {
+  return std::ranges::none_of(
+      context_.cluster.pods_on(machine.node->meta.name), [](const api::PodPtr& pod) {
+        return pod->reschedulable() && engine::disruption::move_cost(*pod) > 0;
+      });
+}
+
+std::optional<Obstacle> Eligibility::objection(const api::Pod& pod) const {
+  if (!pod.unreadable.empty() && !pod.terminal()) {
+    return Obstacle{Obstacle::Kind::unreadable, fmt::format("pod {} cannot be read: {}",
+                                                            pod.meta.key().text(), pod.unreadable)};
+  }
+  if (const api::Protection protection = protection_of(pod, context_.loop.now());
+      protection.in_force) {
+    return Obstacle{Obstacle::Kind::annotation,
+                    fmt::format("pod {} has the annotation {}", pod.meta.key().text(),
+                                api::annotation::do_not_disrupt),
+                    protection.until};
+  }
+  return budgets_.refusal(pod).transform([&](std::string refusal) {
+    return Obstacle{Obstacle::Kind::pod_budget, std::move(refusal), {}, !budgets_.never_allow(pod)};
+  });
+}
+
+std::optional<Obstacle> Eligibility::objection(const Machine& machine,
+                                               DisruptionReason reason) const {
+  const Cluster& cluster = context_.cluster;
   if (api::value_of(machine.node->meta.annotations, api::annotation::do_not_disrupt) == "true") {
-    return fmt::format("the node has the annotation {}", api::annotation::do_not_disrupt);
+    return Obstacle{Obstacle::Kind::annotation,
+                    fmt::format("the node has the annotation {}", api::annotation::do_not_disrupt)};
   }
   if (!cluster.pods.unreadable().empty() || !cluster.pod_budgets.unreadable().empty()) {
-    return "a pod or a PodDisruptionBudget cannot be read; the controller's log names it";
+    return Obstacle{Obstacle::Kind::unreadable,
+                    "a pod or a PodDisruptionBudget cannot be read; the controller's log names it",
+                    context_.loop.now() + 5min};
   }
+  std::optional<Obstacle> passing;
   for (const api::PodPtr& pod : cluster.pods_on(machine.node->meta.name)) {
-    if (!pod->unreadable.empty() && !pod->terminal()) {
-      return fmt::format("pod {} cannot be read: {}", pod->meta.key().text(), pod->unreadable);
-    }
-    if (protection_of(*pod, context.loop.now()).in_force) {
-      return fmt::format("pod {} has the annotation {}", pod->meta.key().text(),
-                         api::annotation::do_not_disrupt);
-    }
-    if (auto refusal = budgets.refusal(*pod)) return refusal;
-  }
-  return std::nullopt;
-}
-
-bool is_empty(const Cluster& cluster, const Machine& machine) {
-  return std::ranges::none_of(cluster.pods_on(machine.node->meta.name), &api::Pod::reschedulable);
-}
-
-Allowances::Allowances(std::span<const Machine> machines, Time now) : now_(now) {
-  for (const Machine& machine : machines) {
-    if (!machine.claim || !machine.initialized() ||
-        machine.claim->is(api::condition::instance_terminating)) {
+    std::optional<Obstacle> found = objection(*pod);
+    if (!found || (overrides_pods(machine, reason) && found->kind != Obstacle::Kind::unreadable))
       continue;
-    }
-    Count& count = by_pool_[std::string(machine.pool_name())];
-    ++count.nodes;
-    if (machine.deleting() || !machine.node->ready()) ++count.in_use;
+    if (!found->passing) return found;
+    if (!passing) passing = std::move(found);
   }
+  return passing;
 }
 
-Allowances::Count Allowances::count_of(const api::NodePool& pool) const {
-  const auto found = by_pool_.find(pool.meta.name);
-  return found == by_pool_.end() ? Count{} : found->second;
+std::optional<Obstacle> Eligibility::against_consolidation(const Machine& machine,
+                                                           const api::NodePool& pool,
+                                                           DisruptionReason reason,
+                                                           bool in_target) const {
+  if (!pool.consolidate_after) return Obstacle{Obstacle::Kind::policy, "consolidateAfter is Never"};
+  if (reason == DisruptionReason::underutilized) {
+    if (pool.policy == api::ConsolidationPolicy::when_empty) {
+      return Obstacle{Obstacle::Kind::policy, "it has pods, and consolidationPolicy is WhenEmpty"};
+    }
+    if (const auto minimum = engine::disruption::minimum_saving(pool); !minimum) {
+      return Obstacle{Obstacle::Kind::unreadable,
+                      fmt::format("NodePool {}: {}", pool.meta.name, minimum.error().message)};
+    }
+    if (const auto until = history_.resting_until(machine.name())) {
+      if (in_target) return std::nullopt;
+      return Obstacle{Obstacle::Kind::recently_moved,
+                      "it has pods that were moved a short while ago", until};
+    }
+  }
+  if (machine.claim->is(api::condition::consolidatable)) return std::nullopt;
+  return Obstacle{Obstacle::Kind::pods_changing,
+                  fmt::format("its pods have changed within consolidateAfter, {}",
+                              format_duration(*pool.consolidate_after))};
 }
 
-std::int64_t Allowances::allowed(const api::NodePool& pool, api::DisruptionReason reason) const {
-  return allowed_disruptions(pool, reason, count_of(pool).nodes, now_).value_or(0);
+std::optional<Obstacle> Eligibility::obstacle(const Machine& machine, const api::NodePool& pool,
+                                              DisruptionReason reason, const Allowances& allowances,
+                                              bool in_target) const {
+  if (pool.replicas)
+    return Obstacle{Obstacle::Kind::policy, "its pool has a fixed number of replicas"};
+  if (const auto catalog = context_.cloud.catalog(pool.template_spec.node_class);
+      !catalog && reason != DisruptionReason::empty) {
+    return Obstacle{Obstacle::Kind::unreadable,
+                    "its pool has no instance types: " + catalog.error().message};
+  }
+  if (reason != DisruptionReason::drifted) {
+    if (auto found = against_consolidation(machine, pool, reason, in_target)) return found;
+  }
+  std::optional<Obstacle> objected = objection(machine, reason);
+  if (objected && !objected->passing) return objected;
+  if (allowances.allowed(pool.meta.name, reason) == 0) {
+    return Obstacle{Obstacle::Kind::pool_budget,
+                    fmt::format("the budgets of NodePool {} allow no disruption for {} now",
+                                pool.meta.name, name_of(reason))};
+  }
+  if (const auto pause =
+          history_.pause(machine.name(), reason == DisruptionReason::empty ? "" : pool.meta.name)) {
+    return Obstacle{Obstacle::Kind::backing_off, "the last try was called off: " + pause->cause,
+                    pause->until};
+  }
+  if (!objected && fleet_.shielded(machine.name())) {
+    return Obstacle{Obstacle::Kind::pods_changing, "a pod is on its way to it",
+                    context_.loop.now() + 5s, true};
+  }
+  return objected;
 }
 
-std::int64_t Allowances::in_use(const api::NodePool& pool) const { return count_of(pool).in_use; }
+Assessment Eligibility::assess(const Machine& machine, const Allowances& allowances,
+                               bool in_target) const {
+  const api::PoolPtr pool = context_.pool_of(*machine.claim);
+  if (!pool) return {.obstacle = Obstacle{Obstacle::Kind::policy, "it belongs to no NodePool"}};
 
-bool Allowances::take(const api::NodePool& pool, api::DisruptionReason reason) {
-  if (in_use(pool) >= allowed(pool, reason)) return false;
-  ++by_pool_[pool.meta.name].in_use;
-  return true;
+  // A budget of zero for Empty is not to be got round by calling the node Underutilized.
+  std::vector reasons{is_empty(machine) ? DisruptionReason::empty
+                                        : DisruptionReason::underutilized};
+  if (machine.claim->is(api::condition::drifted)) {
+    reasons.insert(reasons.front() == DisruptionReason::empty ? reasons.end() : reasons.begin(),
+                   DisruptionReason::drifted);
+  }
+  Assessment assessment;
+  for (const DisruptionReason reason : reasons) {
+    std::optional<Obstacle> found = obstacle(machine, *pool, reason, allowances, in_target);
+    if (!found || (found->passing && in_target && reason != DisruptionReason::empty)) {
+      assessment = {reason, std::move(found)};
+      break;
+    }
+    if (!assessment.obstacle || reason == DisruptionReason::drifted) {
+      assessment.obstacle = std::move(found);
+    }
+  }
+  if (assessment.may_go && overrides_pods(machine, *assessment.may_go)) {
+    for (api::PodPtr& pod : context_.cluster.pods_on(machine.node->meta.name)) {
+      const auto found = objection(*pod);
+      if (found && !found->passing) assessment.stuck.push_back(std::move(pod));
+    }
+  }
+  return assessment;
 }
 
 }  // namespace tenon::control

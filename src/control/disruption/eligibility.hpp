@@ -1,42 +1,76 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "control/disruption/allowances.hpp"
+#include "control/disruption/history.hpp"
 #include "control/fleet.hpp"
 #include "control/pod_rules.hpp"
 
 namespace tenon::control {
 
-// Why a node may not be disrupted voluntarily now, if that is so. It must have a claim and a Node.
-[[nodiscard]] std::optional<std::string> disruption_blocker(const Context& context,
-                                                            const PodBudgets& budgets,
-                                                            const Machine& machine);
+// Why a node stays.
+struct Obstacle {
+  enum class Kind {
+    annotation,
+    pod_budget,
+    pool_budget,
+    unreadable,
+    policy,
+    pods_changing,
+    recently_moved,
+    backing_off,
+    needed,  // The search found nothing better.
+  };
 
-// Whether it has no pod that would need a place elsewhere.
-[[nodiscard]] bool is_empty(const Cluster& cluster, const Machine& machine);
+  Kind kind = Kind::needed;
+  std::string message;
+  std::optional<Time> until;  // When it lapses, if it does so with no change to any object.
+  bool passing = false;       // It is likely to be gone in moments.
+};
 
-// What is left of each pool's disruption budgets at one moment.
-class Allowances {
+// What may be done with one node now.
+struct Assessment {
+  std::optional<api::DisruptionReason> may_go;
+  // Set if it may not go. Also set, and passing, for a node of the target that must wait.
+  std::optional<Obstacle> obstacle;
+  std::vector<api::PodPtr> stuck;  // Pods that only the `terminationGracePeriod` will remove.
+};
+
+// The rules for voluntary disruption, at one moment.
+class Eligibility {
  public:
-  Allowances(std::span<const Machine> machines, Time now);
+  Eligibility(const Context& context, const Fleet& fleet, const History& history);
 
-  [[nodiscard]] std::int64_t allowed(const api::NodePool& pool, api::DisruptionReason reason) const;
-  // Nodes that are going for any cause, or are not Ready. They count against every reason.
-  [[nodiscard]] std::int64_t in_use(const api::NodePool& pool) const;
-  // Counts one more node against the pool's budget, if there is room for it.
-  [[nodiscard]] bool take(const api::NodePool& pool, api::DisruptionReason reason);
+  // Whether it is an initialised node of ours that is not going already. Only those are assessed.
+  [[nodiscard]] static bool applies_to(const Machine& machine);
+
+  // A node of the target is not let off by the passing effects of the other moves.
+  [[nodiscard]] Assessment assess(const Machine& machine, const Allowances& allowances,
+                                  bool in_target) const;
+  // What its annotation or its pods have against the disruption, lasting objections first.
+  [[nodiscard]] std::optional<Obstacle> objection(const Machine& machine,
+                                                  api::DisruptionReason reason) const;
+  // Whether it has no pod that costs anything to move.
+  [[nodiscard]] bool is_empty(const Machine& machine) const;
 
  private:
-  struct Count {
-    std::int64_t nodes = 0;
-    std::int64_t in_use = 0;
-  };
-  [[nodiscard]] Count count_of(const api::NodePool& pool) const;
+  [[nodiscard]] std::optional<Obstacle> objection(const api::Pod& pod) const;
+  [[nodiscard]] std::optional<Obstacle> obstacle(const Machine& machine, const api::NodePool& pool,
+                                                 api::DisruptionReason reason,
+                                                 const Allowances& allowances,
+                                                 bool in_target) const;
+  [[nodiscard]] std::optional<Obstacle> against_consolidation(const Machine& machine,
+                                                              const api::NodePool& pool,
+                                                              api::DisruptionReason reason,
+                                                              bool in_target) const;
 
-  std::map<std::string, Count, std::less<>> by_pool_;
-  Time now_;
+  const Context& context_;
+  const Fleet& fleet_;
+  const History& history_;
+  PodBudgets budgets_;
 };
 
 }  // namespace tenon::control

@@ -33,6 +33,10 @@ void Evictor::evict(const api::Pod& pod, std::string_view reason) {
   queue_.retry_now(pod.meta.key());
 }
 
+void Evictor::resume(const api::Pod& pod) {
+  if (deferred_uids_.erase(pod.meta.uid) > 0) queue_.add(pod.meta.key());
+}
+
 bool Evictor::is_protected(const api::Pod& pod, const api::Node& node) {
   const api::Protection protection = protection_of(pod, context_.loop.now());
   if (protection.invalid) {
@@ -63,6 +67,7 @@ Task<Result<kube::Next>> Evictor::reconcile(api::ObjectKey key) {
     requests_.erase(found);
     co_return kube::Next::done();
   }
+  if (deferred_uids_.contains(pod->meta.uid)) co_return kube::Next::done();
   // A stale copy of the pod could lack an annotation that protects it.
   if (context_.cluster.problem() || is_protected(*pod, *node)) co_return kube::Next::after(1s);
 

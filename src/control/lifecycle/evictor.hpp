@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "control/context.hpp"
@@ -16,6 +17,9 @@ class Evictor {
 
   // Asking again for the same pod changes nothing. `reason` goes in the pod's event.
   void evict(const api::Pod& pod, std::string_view reason);
+  // Holds back the pod's eviction until `resume`, for a caller that cares about the order.
+  void defer(const api::Pod& pod) { deferred_uids_.insert(pod.meta.uid); }
+  void resume(const api::Pod& pod);
 
  private:
   struct Request {
@@ -30,6 +34,7 @@ class Evictor {
 
   Context& context_;
   std::map<api::ObjectKey, Request> requests_;
+  std::set<std::string> deferred_uids_;
   kube::WorkQueue queue_;
 };
 

@@ -5,6 +5,7 @@
 #include "api/keys.hpp"
 #include "control/lifecycle/drain.hpp"
 #include "control/lifecycle/steps.hpp"
+#include "control/machine.hpp"
 
 namespace tenon::control {
 namespace {
@@ -57,14 +58,6 @@ Result<bool> then(const Result<T>& written, bool complete) {
 }
 
 }  // namespace
-
-kube::Patch disrupted_taint_patch(const api::Node& node, bool tainted) {
-  std::vector<api::Taint> taints = node.taints;
-  std::erase_if(taints, [](const api::Taint& each) { return each.key == api::taint::disrupted; });
-  if (tainted) taints.push_back(api::disrupted_taint());
-  return {.body = {{"spec", json::Object{{"taints", api::to_json(taints)}}}},
-          .if_version = node.meta.resource_version};
-}
 
 NodeTermination::NodeTermination(Context& context)
     : context_(context),
@@ -125,7 +118,7 @@ Task<Result<bool>> NodeTermination::fence_off(Leaving leaving) {
       node.meta.labels.contains(api::label::exclude_from_load_balancers)) {
     co_return true;
   }
-  kube::Patch patch = disrupted_taint_patch(node, true);
+  kube::Patch patch = taint_patch(node, api::disrupted_taint(), true);
   patch.body["metadata"] = json::Object{
       {"labels", json::Object{{api::label::exclude_from_load_balancers, "karpenter"}}}};
   co_return then(co_await context_.cluster.nodes.patch(node.meta.key(), std::move(patch)), true);

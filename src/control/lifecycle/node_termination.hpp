@@ -4,14 +4,13 @@
 
 namespace tenon::control {
 
-// Adds or removes the taint that keeps new pods off a node that is about to go.
-[[nodiscard]] kube::Patch disrupted_taint_patch(const api::Node& node, bool tainted);
-
 // The finalizer of a deleting Node: taint, drain, wait for volumes, terminate the instance. The
 // Node outlives its instance. Each pass starts from the top, so a pod that arrives late is drained.
 class NodeTermination {
  public:
   explicit NodeTermination(Context& context);
+
+  [[nodiscard]] Evictor& evictor() { return evictor_; }
 
  private:
   // A node on its way out. The claim is null if the node has none, or several.

@@ -1,0 +1,318 @@
+#include "control/disruption/steps.hpp"
+
+#include <fmt/ranges.h>
+
+#include "api/keys.hpp"
+#include "base/text.hpp"
+#include "control/disruption/marks.hpp"
+#include "control/provision/claims.hpp"
+
+namespace tenon::control {
+namespace {
+
+using api::DisruptionReason;
+using engine::disruption::Leaver;
+using engine::disruption::Move;
+using engine::disruption::Replacement;
+using engine::disruption::Transfer;
+
+// Lets the watch show a pod that was bound just before the taint landed.
+constexpr Duration taint_settling = 1s;
+constexpr Duration readiness_poll = 250ms;
+constexpr Duration readiness_timeout = 10min;
+
+constexpr Metric decisions{"karpenter_voluntary_disruption_decisions_total",
+                           "Disruptions that were started."};
+constexpr Metric rolled_back{"karpenter_voluntary_disruption_queue_failures_total",
+                             "Disruptions that were rolled back."};
+
+MetricLabels decision_labels(const Move& move) {
+  const char* const type = move.reason == DisruptionReason::drifted ? ""
+                           : move.reason == DisruptionReason::empty ? "empty"
+                           : move.leavers.size() == 1               ? "single"
+                                                                    : "multi";
+  return {{"decision", move.replacements.empty() ? "delete" : "replace"},
+          {"reason", lower_case(name_of(move.reason))},
+          {"consolidation_type", type}};
+}
+
+std::vector<std::string> describe_leavers(std::span<const Machine> machines) {
+  std::vector<std::string> all;
+  for (const Machine& machine : machines) {
+    all.push_back(fmt::format("{} ({})", machine.name(),
+                              api::value_of(*machine.labels(), api::label::instance_type)));
+  }
+  return all;
+}
+
+std::vector<std::string> describe_replacements(const Move& move) {
+  std::vector<std::string> all;
+  for (const Replacement& each : move.replacements) {
+    all.push_back(fmt::format("{} ({})", each.name, each.node.type->name));
+  }
+  return all;
+}
+
+std::string listed(const std::vector<std::string>& names) {
+  return names.empty() ? "nothing" : shorten(fmt::to_string(fmt::join(names, ", ")), 300);
+}
+
+std::string effect(api::PriceMicros saving) {
+  return fmt::format("{} ${:.4f} an hour", saving < 0 ? "adds" : "saves",
+                     api::dollars(std::abs(saving)));
+}
+
+std::string summarize(const Move& move, std::span<const Machine> machines, const Move& rest) {
+  std::string summary = fmt::format(
+      "{}: removes {}, launches {}, moves {} pod{}, {}", name_of(move.reason),
+      listed(describe_leavers(machines)), listed(describe_replacements(move)),
+      move.transfers.size(), move.transfers.size() == 1 ? "" : "s", effect(move.saving_micros()));
+  if (rest.leavers.empty()) return summary;
+  return fmt::format(
+      "{}; with the {} to follow as the budgets allow, it {}", summary,
+      rest.leavers.size() == 1 ? "node" : fmt::format("{} nodes", rest.leavers.size()),
+      effect(move.saving_micros() + rest.saving_micros()));
+}
+
+template <class T>
+Task<Result<>> all_succeed(Loop& loop, std::vector<Task<Result<T>>> tasks) {
+  for (const Result<T>& done : co_await all_of(loop, std::move(tasks))) {
+    if (!done) co_return std::unexpected(done.error());
+  }
+  co_return Result<>();
+}
+
+}  // namespace
+
+Steps::Steps(Context& context, Fleet& fleet, Steering& steering, Usher& usher, History& history)
+    : context_(context),
+      fleet_(fleet),
+      steering_(steering),
+      usher_(usher),
+      history_(history),
+      scope_(context.loop) {}
+
+Move Steps::start(engine::disruption::Step step) {
+  for (Replacement& each : step.now.replacements) {
+    const std::string name = new_claim_name(context_, *each.pool.pool);
+    step.now.redirect(each.name, name);
+    step.rest.redirect(each.name, name);
+    each.name = name;
+  }
+  UnderWay& started = under_way_.emplace_back(std::move(step.now));
+  for (const Leaver& leaver : started.move.leavers) {
+    started.machines.push_back(*fleet_.find(leaver.name));
+  }
+  for (const Leaver& leaver : step.rest.leavers) started.followers.push_back(leaver.name);
+  started.summary = summarize(started.move, started.machines, step.rest);
+  scope_.spawn(run(std::prev(under_way_.end())));
+  return std::move(step.rest);
+}
+
+std::set<std::string> Steps::leavers() const {
+  std::set<std::string> names;
+  for (const UnderWay& step : under_way_) {
+    for (const Leaver& leaver : step.move.leavers) names.insert(leaver.name);
+  }
+  return names;
+}
+
+std::set<std::string> Steps::destinations() const {
+  std::set<std::string> names;
+  for (const UnderWay& step : under_way_) {
+    for (const Transfer& transfer : step.move.transfers) names.insert(transfer.to);
+  }
+  return names;
+}
+
+bool Steps::are_all_held() const {
+  return std::ranges::all_of(
+      under_way_, [](const UnderWay& step) { return step.held || step.move.transfers.empty(); });
+}
+
+Task<> Steps::clean_up(std::vector<Machine> machines) {
+  const std::set<std::string> taken = leavers();
+  std::vector<Task<Result<>>> work;
+  for (const Machine& machine : machines) {
+    if (Eligibility::applies_to(machine) && is_marked(machine) && !taken.contains(machine.name())) {
+      work.push_back(unmark(context_, machine));
+    }
+  }
+  if (work.empty()) co_return;
+  const Result<> done = co_await all_succeed(context_.loop, std::move(work));
+  if (!done) log::error("cannot lift the marks of a disruption", done.error());
+}
+
+Task<> Steps::run(std::list<UnderWay>::iterator step) {
+  Result<> outcome = co_await prepare(*step);
+  if (outcome) outcome = co_await remove(*step);
+  for (const Machine& machine : step->machines) fleet_.release(machine.name());
+  if (!outcome) roll_back(*step, outcome.error());
+  under_way_.erase(step);
+}
+
+Task<Result<>> Steps::prepare(UnderWay& step) {
+  Result<> outcome = co_await check_safe(step);
+  if (!outcome) co_return outcome;
+  announce(step);
+  std::vector<Task<Result<>>> marking;
+  marking.reserve(step.machines.size());
+  for (const Machine& machine : step.machines) {
+    marking.push_back(mark(context_, machine, step.move.reason, step.summary));
+  }
+  outcome = co_await all_succeed(context_.loop, std::move(marking));
+  const Instant settled = context_.loop.steady() + taint_settling;
+  if (outcome) outcome = check_still_free(step);
+  if (outcome) outcome = co_await launch(step);
+  if (outcome) outcome = co_await await_destinations(step);
+  if (!outcome) co_return outcome;
+  if (std::exchange(step.launching, false)) {
+    for (const Leaver& leaver : step.move.leavers) history_.launch_succeeded(leaver.pool_name);
+  }
+
+  co_await sleep(context_.loop, settled - context_.loop.steady());
+  outcome = co_await check_safe(step);
+  co_return outcome ? check_still_free(step) : outcome;
+}
+
+// The nodes are held only once the claims exist, or provisioning would launch for the same pods.
+Task<Result<>> Steps::launch(UnderWay& step) {
+  std::vector<Task<Result<api::ClaimPtr>>> creating;
+  for (const Replacement& each : step.move.replacements) {
+    step.launching = true;
+    creating.push_back(create_claim(context_, each.pool.pool, each.node, each.name,
+                                    lower_case(name_of(step.move.reason))));
+  }
+  const Result<> created = co_await all_succeed(context_.loop, std::move(creating));
+  if (!created) co_return created;
+  for (const Transfer& transfer : step.move.transfers) steering_.assign(*transfer.pod, transfer.to);
+  for (const Machine& machine : step.machines) fleet_.hold(machine.name());
+  step.held = true;
+  for (const Replacement& each : step.move.replacements) {
+    if (const api::ClaimPtr claim = context_.cluster.claims.named(each.name)) {
+      context_.events.publish(*claim, {.reason = "DisruptionLaunching", .message = step.summary});
+    }
+  }
+  co_return created;
+}
+
+Task<Result<>> Steps::await_destinations(const UnderWay& step) {
+  std::set<std::string> awaited;
+  for (const Transfer& transfer : step.move.transfers) awaited.insert(transfer.to);
+  const Instant deadline = context_.loop.steady() + readiness_timeout;
+  while (true) {
+    std::optional<Machine> unready;
+    for (const std::string& name : awaited) {
+      std::optional<Machine> machine = fleet_.find(name);
+      if (!machine || machine->deleting()) {
+        co_return fail(ErrorKind::no_capacity, "{} could not be launched, or has gone", name);
+      }
+      if (!machine->initialized() || !machine->node->ready() ||
+          (machine->claim && !machine->claim->is(api::condition::initialized))) {
+        unready = std::move(machine);
+      }
+    }
+    if (!unready) co_return Result<>();
+    if (context_.loop.steady() >= deadline) {
+      co_return fail(ErrorKind::not_ready, "{} was not ready within {}", unready->name(),
+                     format_duration(readiness_timeout));
+    }
+    if (unready->claim) {
+      context_.events.publish(*unready->claim,
+                              {.reason = "DisruptionWaitingReadiness",
+                               .message = "No pod is evicted until this node is initialised"});
+    }
+    co_await sleep(context_.loop, readiness_poll);
+  }
+}
+
+Task<Result<>> Steps::check_safe(const UnderWay& step) const {
+  return context_.check_safe_to_remove(step.machines.front().claim);
+}
+
+// A PodDisruptionBudget that is only used up for now is left to pace the drain.
+Result<> Steps::check_still_free(const UnderWay& step) const {
+  const Eligibility eligibility(context_, fleet_, history_);
+  const Move& move = step.move;
+  std::set<std::string_view> planned;
+  for (const Transfer& transfer : move.transfers) {
+    planned.insert(transfer.pod->meta.uid);
+    const auto destination = fleet_.find(transfer.to);
+    if (step.held && (!destination || destination->deleting())) {
+      return fail(ErrorKind::conflict, "{} is going", transfer.to);
+    }
+  }
+  for (const Leaver& leaver : move.leavers) {
+    const auto machine = fleet_.find(leaver.name);
+    if (!machine || !machine->claim || !machine->node) continue;
+    if (const auto found = eligibility.objection(*machine, move.reason); found && !found->passing) {
+      return fail(ErrorKind::conflict, "{}", found->message);
+    }
+    if (move.reason == DisruptionReason::drifted) {
+      if (machine->claim->is(api::condition::drifted)) continue;
+      return fail(ErrorKind::conflict, "{} is no longer drifted", leaver.name);
+    }
+    if (move.reason == DisruptionReason::empty && eligibility.is_empty(*machine)) continue;
+    for (const api::PodPtr& pod : context_.cluster.pods_on(machine->node->meta.name)) {
+      if (pod->reschedulable() && !planned.contains(pod->meta.uid)) {
+        return fail(ErrorKind::conflict, "pod {} has arrived", pod->meta.key().text());
+      }
+    }
+  }
+  return {};
+}
+
+Task<Result<>> Steps::remove(const UnderWay& step) {
+  usher_.escort(step.move);
+  const kube::Event event{.reason = "DisruptionTerminating", .message = step.summary};
+  std::vector<Task<Result<>>> removing;
+  for (const Machine& machine : step.machines) {
+    const api::ClaimPtr claim = context_.cluster.claims.named(machine.name());
+    if (!claim || claim->meta.deleting()) continue;
+    context_.events.publish(*machine.node, event);
+    context_.events.publish(*claim, event);
+    removing.push_back(
+        context_.remove_claim(claim, lower_case(name_of(step.move.reason)), step.summary));
+  }
+  return all_succeed(context_.loop, std::move(removing));
+}
+
+// The next turn lifts the marks. A replacement that did come stays, as an empty node.
+void Steps::roll_back(const UnderWay& step, const Error& cause) {
+  context_.metrics.count(rolled_back, decision_labels(step.move));
+  log::info("called off a disruption", {{"disruption", step.summary}, {"cause", cause.message}});
+  for (const Transfer& transfer : step.move.transfers) steering_.unassign(*transfer.pod);
+  for (const Machine& machine : step.machines) {
+    context_.events.publish(*machine.claim,
+                            {.reason = "DisruptionCalledOff", .message = cause.message});
+    // An empty node costs nothing to try again, and must stay empty for a while first.
+    if (step.move.reason != DisruptionReason::empty) history_.failed(machine.name(), cause.message);
+    if (step.launching) history_.launch_failed(std::string(machine.pool_name()), cause.message);
+  }
+  for (const std::string& name : step.followers) history_.failed(name, cause.message);
+}
+
+void Steps::announce(const UnderWay& step) const {
+  const Move& move = step.move;
+  context_.metrics.count(decisions, decision_labels(move));
+  const auto array = [](const std::vector<std::string>& all) {
+    return json::Array(all.begin(), all.end());
+  };
+  log::info("disrupting nodes",
+            {{"reason", name_of(move.reason)},
+             {"nodeclaims", array(describe_leavers(step.machines))},
+             {"replacements", array(describe_replacements(move))},
+             {"pods", move.transfers.size()},
+             {"saving", fmt::format("{:.4f}", api::dollars(move.saving_micros()))},
+             {"nodeclaims-to-follow", step.followers.size()}});
+  for (const Machine& machine : step.machines) {
+    const api::PoolPtr pool = context_.pool_of(*machine.claim);
+    if (move.reason == DisruptionReason::underutilized && pool &&
+        pool->policy == api::ConsolidationPolicy::balanced) {
+      context_.events.publish(*machine.claim,
+                              {.reason = "ConsolidationApproved", .message = step.summary});
+    }
+  }
+}
+
+}  // namespace tenon::control
