@@ -1,4 +1,4 @@
-"""Disruption under the real kube-scheduler. The cases run side by side, each in a pool of its own."""
+"""Disruption under the real kube-scheduler. The cases run side by side, each in its own pool."""
 
 import pytest
 from harness import condition, wait_for
