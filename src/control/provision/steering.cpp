@@ -8,7 +8,7 @@ namespace {
 constexpr int max_nominations = 40;
 constexpr int prompt_nominations = 8;
 constexpr Backoff rest{.first = 100ms, .longest = 5s};
-constexpr Duration max_preparation = 5s;
+constexpr Duration max_preparation = 10s;
 
 }  // namespace
 
@@ -82,6 +82,7 @@ void Steering::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
   if (!after || (machine.empty() && !after->steered)) return;
 
   if (bound) {
+    if (!after->shape->spread.empty()) revisit(machine);
     const auto planned = fleet_.find(machine);
     if (!planned || !planned->node || planned->node->meta.name != after->node_name)
       on_stray_(*after);
@@ -96,12 +97,30 @@ void Steering::revisit(const std::string& machine) {
   for (const std::string& uid : found->second) queue_.add(by_pod_uid_.at(uid).pod);
 }
 
+// The scheduler counts the pods that are nominated to a node as if they ran there. Too many of one
+// spread group would look like skew and block each other, so they are nominated in turn.
+bool Steering::has_its_turn(const api::Pod& pod, const std::string& machine) const {
+  for (const api::SpreadConstraint& spread : pod.shape->spread) {
+    if (!spread.required || !spread.selector || !spread.selector->matches(pod.shape->labels)) continue;
+    int ahead = 0;
+    for (const std::string& uid : pod_uids_by_machine_.at(machine)) {
+      if (uid == pod.meta.uid) break;
+      const api::PodPtr other = context_.cluster.pods.find(by_pod_uid_.at(uid).pod);
+      if (other && needs_capacity(*other) && other->meta.ns == pod.meta.ns &&
+          spread.selector->matches(other->shape->labels) && ++ahead == spread.max_skew) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
 std::string Steering::wanted_nomination(const api::Pod& pod) {
   const auto machine = enabled_ ? fleet_.find(machine_of(pod)) : std::nullopt;
   if (!machine || !machine->node || machine->deleting()) return {};
   const bool open =
       !machine->claim || machine->node->registered() || opening_.contains(machine->name());
-  return open ? machine->node->meta.name : "";
+  return open && has_its_turn(pod, machine->name()) ? machine->node->meta.name : "";
 }
 
 Task<Result<kube::Next>> Steering::reconcile(api::ObjectKey key) {
@@ -137,13 +156,26 @@ Task<Result<>> Steering::nominate(api::PodPtr pod, std::string node) {
 }
 
 Task<> Steering::prepare(std::string machine) {
+  const Instant deadline = context_.loop.steady() + max_preparation;
+  // Nominations hold best if ours is the last taint to go, and a Ready node's others go at once.
+  const auto is_shedding_taints = [&] {
+    const auto found = fleet_.find(machine);
+    return found && found->node && found->node->ready() &&
+           std::ranges::any_of(found->node->taints, [](const api::Taint& taint) {
+             return is_ephemeral(taint) && !taint.same_as(api::unregistered_taint());
+           });
+  };
+  while (enabled_ && pod_uids_by_machine_.contains(machine) && is_shedding_taints() &&
+         context_.loop.steady() < deadline - max_preparation / 2) {
+    co_await sleep(context_.loop, 50ms);
+  }
+
   opening_.insert(machine);
   revisit(machine);
   const auto is_nominated = [this](const std::string& uid) {
     const api::PodPtr pod = context_.cluster.pods.find(by_pod_uid_.at(uid).pod);
     return !pod || !needs_capacity(*pod) || pod->nominated_node == wanted_nomination(*pod);
   };
-  const Instant deadline = context_.loop.steady() + max_preparation;
   while (enabled_ && context_.loop.steady() < deadline) {
     const auto found = pod_uids_by_machine_.find(machine);
     if (found == pod_uids_by_machine_.end() || std::ranges::all_of(found->second, is_nominated))

@@ -44,6 +44,7 @@ class Steering {
   void on_pod(const api::PodPtr& before, const api::PodPtr& after);
   void revisit(const std::string& machine);
   void forget(const std::string& uid);
+  [[nodiscard]] bool has_its_turn(const api::Pod& pod, const std::string& machine) const;
   [[nodiscard]] std::string wanted_nomination(const api::Pod& pod);
   Task<Result<kube::Next>> reconcile(api::ObjectKey key);
   Task<Result<>> nominate(api::PodPtr pod, std::string node);
