@@ -5,6 +5,7 @@
 ENV := $(shell realpath -m .env)
 export PATH := $(ENV)/bin:$(PATH)
 JOBS ?= $(shell nproc)
+TARGETS ?= tenon tenon-sandbox
 CONFIGURE := cmake -G Ninja -DCMAKE_PREFIX_PATH=$(ENV) -DCMAKE_C_COMPILER=$(ENV)/bin/gcc \
 	-DCMAKE_CXX_COMPILER=$(ENV)/bin/g++ --log-level=WARNING
 SOURCES = $(shell find $(wildcard src sandbox tests bench) -name '*.[ch]pp')
@@ -24,13 +25,13 @@ build: build/build.ninja $(ENV_READY)
 
 test: unit e2e
 
+unit: TARGETS := all
 unit: build
 	env ctest --test-dir build --output-on-failure -j $(JOBS)
 
 e2e: build
 	env pytest
 
-demo: TARGETS := tenon tenon-sandbox
 demo: build
 	@scripts/demo.sh
 
@@ -41,9 +42,8 @@ lint: $(ENV_READY)
 	env ruff check -q . && ruff format -q --check .
 	env mypy scripts
 	@env $(CONFIGURE) -B build/lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null
-	@echo clang-tidy
-	@printf '%s\n' $(or $(FILES),$(filter %.cpp,$(SOURCES))) | \
-		xargs -P $(JOBS) -n 1 clang-tidy -p build/lint --quiet
+	env run-clang-tidy -p build/lint -quiet -j $(JOBS) -extra-arg=-Wno-unknown-warning-option \
+		'^(?!.*/(embedded/|empty\.cpp)).*$(ONLY)'
 
 format: $(ENV_READY)
 	@env clang-format -i $(SOURCES)

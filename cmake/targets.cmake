@@ -15,11 +15,18 @@ function(tenon_precompile name)
     <optional> <ranges> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>
     <boost/container/flat_map.hpp> <boost/json/value.hpp> <fmt/format.h> <fmt/ranges.h> ${ARGN})
 endfunction()
+
+function(tenon_reuse target precompiled)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM ${precompiled})
+  endif()
+endfunction()
+
 tenon_precompile(tenon_pch)
 
-# Code that mostly waits for the network gains little from -O2, which doubles its compile time.
+# Code that mostly waits for the network gains little from -O2, which is slow on coroutines.
 if(NOT CMAKE_BUILD_TYPE)
-  set(glue_options -O0 -g0)
+  set(glue_options -O1)
 endif()
 tenon_precompile(tenon_glue_pch)
 target_compile_options(tenon_glue_pch PRIVATE ${glue_options})
@@ -52,15 +59,15 @@ function(tenon_library name folder)
   file(CREATE_LINK "${folder}" "${include}/${name}" SYMBOLIC)
   list(TRANSFORM arg_USES PREPEND tenon_)
 
-  add_library(tenon_${name} STATIC ${sources} "${PROJECT_BINARY_DIR}/empty.cpp")
+  add_library(tenon_${name} STATIC ${sources})
   target_include_directories(tenon_${name} PUBLIC "${include}")
   target_link_libraries(tenon_${name} PUBLIC tenon_common ${arg_USES} PRIVATE ${arg_LINKS})
+  tenon_batch(tenon_${name} ${sources})
   if(arg_GLUE)
-    tenon_batch(tenon_${name} ${sources})
     target_compile_options(tenon_${name} PRIVATE ${glue_options})
-    target_precompile_headers(tenon_${name} REUSE_FROM tenon_glue_pch)
+    tenon_reuse(tenon_${name} tenon_glue_pch)
   else()
-    target_precompile_headers(tenon_${name} REUSE_FROM tenon_pch)
+    tenon_reuse(tenon_${name} tenon_pch)
   endif()
 endfunction()
 

@@ -21,4 +21,4 @@ tenon_embed(tenon_sandbox sandbox_manifests "${CMAKE_CURRENT_BINARY_DIR}/manifes
 
 add_executable(tenon-sandbox main.cpp)
 target_link_libraries(tenon-sandbox PRIVATE tenon_sandbox)
-target_precompile_headers(tenon-sandbox REUSE_FROM tenon_pch)
+tenon_reuse(tenon-sandbox tenon_pch)

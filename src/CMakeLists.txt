@@ -13,15 +13,8 @@ tenon_library(base base LINKS CLI11::CLI11 simdjson::simdjson ${YAML_LIBRARY})
 tenon_library(api api USES base)
 
 tenon_library(engine engine USES api LINKS highs::highs)
-# Small files that instantiate the same templates build several times faster as one. clang-tidy,
-# which also does without precompiled headers, needs them apart.
-if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
-  set_target_properties(tenon_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(part model packing search disruption)
-    file(GLOB sources "engine/${part}/*.cpp")
-    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${part})
-  endforeach()
-endif()
+# The verifier shares no code with the search, and so has some of the same names.
+set_source_files_properties(engine/verify.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 tenon_library(runtime runtime USES base
   LINKS CURL::libcurl prometheus-cpp::core)

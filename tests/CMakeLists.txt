@@ -9,13 +9,11 @@ target_link_libraries(tenon_test_pch PRIVATE GTest::gtest)
 # tenon_test(NAME [library...]): one program from tests/NAME, which tests the library NAME.
 function(tenon_test name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${name}_test ${sources})
+  tenon_batch(${name}_test ${sources})
   target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name}_test PRIVATE tenon_${name} GTest::gtest_main ${ARGN})
-  target_precompile_headers(${name}_test REUSE_FROM tenon_test_pch)
+  tenon_reuse(${name}_test tenon_test_pch)
   add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   # Seeded properties, and nothing that could reach a real AWS account.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
@@ -25,9 +23,10 @@ endfunction()
 # Models of the API server and the cloud, on virtual time.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tenon_test_support STATIC ${support_sources})
+tenon_batch(tenon_test_support ${support_sources})
 target_include_directories(tenon_test_support PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(tenon_test_support PUBLIC tenon_control PRIVATE GTest::gtest)
-target_precompile_headers(tenon_test_support REUSE_FROM tenon_test_pch)
+tenon_reuse(tenon_test_support tenon_test_pch)
 
 tenon_test(base)
 
