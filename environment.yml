@@ -9,7 +9,8 @@ dependencies:
   - ninja
   - ccache
   - mold
-  - clang-tools >=20
+  - clang-tools 22.*
+  - clang-22  # For the built-in headers that clang-tidy needs.
   - shellcheck
   - python >=3.11
   - ruff
@@ -38,4 +39,6 @@ dependencies:
   - etcd
   - kubernetes-helm
   - awscli
+  - botocore
+  - pyyaml
   - moto
