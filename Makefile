@@ -42,7 +42,8 @@ lint: $(ENV_READY)
 	env ruff check -q . && ruff format -q --check .
 	env mypy scripts
 	@env $(CONFIGURE) -B build/lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null
-	env run-clang-tidy -p build/lint -quiet -j $(JOBS) -extra-arg=-isystem$(ENV)/include \
+	env run-clang-tidy -p build/lint -quiet -j $(JOBS) \
+		-extra-arg=-isystem$(ENV)/include -extra-arg=-Wno-unknown-warning-option \
 		'^(?!.*/(embedded/|empty\.cpp)).*$(ONLY)'
 
 format: $(ENV_READY)

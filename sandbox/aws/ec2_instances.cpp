@@ -1,6 +1,8 @@
 // Instances once they exist: listing, status, tags and termination.
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include "sandbox/aws/launch.hpp"
 #include "sandbox/aws/listing.hpp"
 

@@ -49,8 +49,9 @@ Result<> read_input(std::string_view flag, const std::string& path, std::string&
 }
 
 Result<> read_seconds(std::string_view flag, double count, Duration& duration) {
-  if (!(count >= 0 && count <= 86400))
+  if (count < 0 || count > 86400) {
     return fail(ErrorKind::invalid, "{} must be from 0 to 86400", flag);
+  }
   duration = std::chrono::duration_cast<Duration>(std::chrono::duration<double>(count));
   return {};
 }

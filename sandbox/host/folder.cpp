@@ -57,7 +57,7 @@ Result<Path> find_program(std::string_view name) {
   const std::string search_path = environment("PATH").value_or("");
   folders.append_range(split(search_path, ':'));
   for (const Path& folder : folders) {
-    const Path program = fs::absolute(folder / name).lexically_normal();
+    Path program = fs::absolute(folder / name).lexically_normal();
     std::error_code error;
     if (fs::is_regular_file(program, error) && access(program.c_str(), X_OK) == 0) return program;
   }

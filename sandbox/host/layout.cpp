@@ -1,5 +1,7 @@
 #include "sandbox/host/layout.hpp"
 
+#include <fmt/ranges.h>
+
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "sandbox/aws/credential_endpoints.hpp"
@@ -159,7 +161,7 @@ std::string shell_word(std::string_view text) {
 }
 
 std::string hosts_without_proxy() {
-  const std::string hosts =
+  std::string hosts =
       environment("no_proxy").or_else([] { return environment("NO_PROXY"); }).value_or("");
   if (std::ranges::contains(split(hosts, ','), "127.0.0.1")) return hosts;
   return hosts.empty() ? "127.0.0.1" : hosts + ",127.0.0.1";

@@ -60,7 +60,7 @@ Result<> add_parts(std::string_view entity, int depth, std::vector<MimePart>& pa
     const std::string_view after = trim(line.substr(delimiter.size()));
     if (!after.empty() && after != "--") continue;
     if (start != nullptr) {
-      if (auto added = add_parts({start, line.data()}, depth + 1, parts); !added) return added;
+      if (auto added = add_parts({start, line.begin()}, depth + 1, parts); !added) return added;
     }
     if (after == "--") return {};
     start = entity.data();

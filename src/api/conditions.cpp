@@ -1,5 +1,7 @@
 #include "api/conditions.hpp"
 
+#include <fmt/ranges.h>
+
 #include "api/choice.hpp"
 
 namespace tenon::api {

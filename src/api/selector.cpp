@@ -1,5 +1,7 @@
 #include "api/selector.hpp"
 
+#include <fmt/ranges.h>
+
 #include "api/choice.hpp"
 #include "api/keys.hpp"
 #include "base/text.hpp"

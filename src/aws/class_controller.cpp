@@ -1,5 +1,7 @@
 #include "aws/class_controller.hpp"
 
+#include <ranges>
+
 #include <fmt/ranges.h>
 
 #include "aws/keys.hpp"

@@ -1,6 +1,7 @@
 #include "aws/images.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "aws/keys.hpp"
 #include "aws/selectors.hpp"

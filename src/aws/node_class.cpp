@@ -1,6 +1,7 @@
 #include "aws/node_class.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "api/hash.hpp"
 

@@ -1,5 +1,7 @@
 #include "aws/zonal_shift.hpp"
 
+#include <ranges>
+
 #include "aws/keys.hpp"
 #include "base/text.hpp"
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <ranges>
 
 #include <fmt/ranges.h>
 #include <fnmatch.h>

@@ -1,6 +1,7 @@
 #include "control/cluster.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tenon::control {
 namespace {

@@ -37,10 +37,10 @@ class Informer final : public Mirror {
   // Writes show in the cache as soon as they return, without waiting for the watch. They give the
   // newest known version, or `ErrorKind::not_found` if the object has gone since.
   Task<Result<Ptr>> create(ObjectKey key, json::Object object) {
-    co_return newest(key, co_await Mirror::create(key, std::move(object)));
+    co_return newest(key, co_await send_create(key, std::move(object)));
   }
   Task<Result<Ptr>> patch(ObjectKey key, Patch change) {
-    co_return newest(key, co_await Mirror::patch(key, std::move(change)));
+    co_return newest(key, co_await send_patch(key, std::move(change)));
   }
 
  private:

@@ -200,11 +200,11 @@ Result<> Mirror::apply_write(const Result<std::string>& reply) {
   });
 }
 
-Task<Result<>> Mirror::create(ObjectKey key, json::Object object) {
+Task<Result<>> Mirror::send_create(ObjectKey key, json::Object object) {
   co_return apply_write(co_await client_.create(kind_, std::move(key.ns), std::move(object)));
 }
 
-Task<Result<>> Mirror::patch(ObjectKey key, Patch change) {
+Task<Result<>> Mirror::send_patch(ObjectKey key, Patch change) {
   co_return apply_write(co_await client_.patch(kind_, std::move(key), std::move(change)));
 }
 

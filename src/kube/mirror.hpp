@@ -44,8 +44,8 @@ class Mirror {
  protected:
   Mirror(Client& client, Kind kind, Filter filter);
 
-  Task<Result<>> create(ObjectKey key, json::Object object);
-  Task<Result<>> patch(ObjectKey key, Patch change);
+  Task<Result<>> send_create(ObjectKey key, json::Object object);
+  Task<Result<>> send_patch(ObjectKey key, Patch change);
 
  private:
   // Zero for an object that is not stored.

@@ -5,7 +5,7 @@
 #include "runtime/loop.hpp"
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming)
 }
 
 namespace tenon {

@@ -1,5 +1,7 @@
 #include "control/lifecycle/drain.hpp"
 
+#include <ranges>
+
 #include <gtest/gtest.h>
 
 #include "tests/support/api_server.hpp"

@@ -22,12 +22,12 @@ class KubeClient : public ::testing::Test {
     api.intercept = [this](const HttpRequest& request) -> std::optional<HttpResponse> {
       tokens.emplace_back(header(request.headers, "Authorization"));
       if (replies.empty()) return HttpResponse{.body = "{}"};
-      const HttpResponse reply = replies.front();
+      HttpResponse reply = replies.front();
       replies.pop_front();
       return reply;
     };
   }
-  ~KubeClient() override { fs::remove_all(folder); }
+  void TearDown() override { fs::remove_all(folder); }
 
   fs::path write(const std::string& name, std::string_view text) const {
     std::FILE* const file = std::fopen((folder / name).c_str(), "w");

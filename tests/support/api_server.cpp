@@ -1,5 +1,7 @@
 #include "tests/support/api_server.hpp"
 
+#include <ranges>
+
 #include <boost/json/parse.hpp>
 
 #include "base/text.hpp"

@@ -1,6 +1,7 @@
 #include "tests/support/model_cloud.hpp"
 
 #include <cmath>
+#include <ranges>
 
 #include "api/keys.hpp"
 #include "control/machine.hpp"

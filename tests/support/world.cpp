@@ -1,5 +1,7 @@
 #include "tests/support/world.hpp"
 
+#include <ranges>
+
 #include "api/keys.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"

@@ -1,5 +1,6 @@
 #include "control/lifecycle/garbage_collector.hpp"
 
+#include <ranges>
 #include <set>
 
 namespace tenon::control {

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include <fmt/ranges.h>
+
 #include "api/keys.hpp"
 #include "control/lifecycle/drain.hpp"
 #include "control/lifecycle/steps.hpp"

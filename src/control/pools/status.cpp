@@ -1,5 +1,9 @@
 #include "control/pools/status.hpp"
 
+#include <ranges>
+
+#include <fmt/ranges.h>
+
 #include "api/budgets.hpp"
 #include "api/hash.hpp"
 #include "api/keys.hpp"

@@ -101,7 +101,8 @@ void Steering::revisit(const std::string& machine) {
 // spread group would look like skew and block each other, so they are nominated in turn.
 bool Steering::has_its_turn(const api::Pod& pod, const std::string& machine) const {
   for (const api::SpreadConstraint& spread : pod.shape->spread) {
-    if (!spread.required || !spread.selector || !spread.selector->matches(pod.shape->labels)) continue;
+    if (!spread.required || !spread.selector || !spread.selector->matches(pod.shape->labels))
+      continue;
     int ahead = 0;
     for (const std::string& uid : pod_uids_by_machine_.at(machine)) {
       if (uid == pod.meta.uid) break;

@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 

@@ -1,5 +1,7 @@
 #include "engine/verify.hpp"
 
+#include <ranges>
+
 #include <gtest/gtest.h>
 
 #include "tests/engine/verify/world.hpp"

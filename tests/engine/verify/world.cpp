@@ -1,6 +1,7 @@
 #include "tests/engine/verify/world.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/ranges.h>
 
