@@ -39,8 +39,6 @@ tenon_test(runtime)
 tenon_test(kube tenon_test_support)
 
 tenon_test(control tenon_test_support)
-file(GLOB disruption_tests control/disruption/*.cpp)
-tenon_batch(control_test ${disruption_tests})
 
 tenon_test(aws tenon_sandbox tenon_test_support)
 

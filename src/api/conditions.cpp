@@ -42,7 +42,8 @@ bool is_ready(const Metadata& meta, const Conditions& conditions) {
 
 ConditionEditor::ConditionEditor(const Metadata& meta, Conditions current,
                                  std::span<const std::string_view> dependencies, Time now)
-    : conditions_(std::move(current)),
+    : stored_(current),
+      conditions_(std::move(current)),
       dependencies_(dependencies.begin(), dependencies.end()),
       generation_(meta.generation),
       // Stored times have whole seconds, and an unchanged condition must compare equal.
@@ -74,6 +75,9 @@ void ConditionEditor::write(std::string_view type, Status status, std::string_vi
     return;
   }
   if (found->status == status) updated.changed_at = found->changed_at;
+  // Ready passes through Unknown while its dependencies are stamped, which is no transition.
+  const Condition* const stored = find_condition(stored_, type);
+  if (stored != nullptr && stored->status == status) updated.changed_at = stored->changed_at;
   *found = std::move(updated);
 }
 

@@ -53,6 +53,7 @@ class ConditionEditor {
              std::string_view message, Time since);
   void derive_ready(Time since);
 
+  Conditions stored_;
   Conditions conditions_;
   std::vector<std::string_view> dependencies_;
   std::int64_t generation_;

@@ -41,7 +41,7 @@ TEST(Quantity, IsWrittenExactlyAndShortly) {
                       {"pods", 1024},
                       {"ephemeral-storage", 75'000'000'000}}),
             "cpu=1930m, ephemeral-storage=75G, memory=6903Mi, pods=1024");
-  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
+  std::mt19937_64 random(1);
   for (int i = 0; i < 2000; ++i) {
     const auto amount = static_cast<std::int64_t>(random() % 5000 << random() % 40);
     for (const char* name : {"cpu", "memory"})

@@ -1,6 +1,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include <fmt/ranges.h>
+
 #include "aws/offline_catalog.hpp"
 #include "sandbox/aws/images.hpp"
 #include "tests/aws/rig.hpp"

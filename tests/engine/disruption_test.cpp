@@ -1,4 +1,5 @@
 #include <random>
+#include <ranges>
 #include <set>
 
 #include <gtest/gtest.h>

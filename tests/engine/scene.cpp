@@ -12,8 +12,8 @@
 namespace tenon::engine::small {
 namespace {
 
-std::shared_ptr<const api::Market> market(char zone, api::CapacityType type) {
-  auto made = std::make_shared<api::Market>(std::string(1, zone), type);
+std::shared_ptr<const api::Market> market(char letter, api::CapacityType type) {
+  auto made = std::make_shared<api::Market>(std::string(1, letter), type);
   api::put(made->labels, api::label::zone, made->zone);
   api::put(made->labels, api::label::capacity_type, api::name_of(type));
   if (type == api::CapacityType::reserved) {
@@ -47,13 +47,13 @@ void Scene::stock(std::vector<Type> types, std::string_view zones) {
     auto& offerings =
         catalog->types.emplace_back(type.name, std::make_shared<api::Labels>(labels), room, room)
             .offerings;
-    const auto offer = [&](char zone, api::CapacityType capacity_type, double dollars) {
-      offerings.push_back({market(zone, capacity_type), std::llround(dollars * 1e6),
+    const auto offer = [&](char letter, api::CapacityType capacity_type, double dollars) {
+      offerings.push_back({market(letter, capacity_type), std::llround(dollars * 1e6),
                            type.reserved_in_a, type.available});
     };
-    for (const char zone : zones) {
-      offer(zone, api::CapacityType::on_demand, type.on_demand);
-      if (type.spot > 0) offer(zone, api::CapacityType::spot, type.spot);
+    for (const char letter : zones) {
+      offer(letter, api::CapacityType::on_demand, type.on_demand);
+      if (type.spot > 0) offer(letter, api::CapacityType::spot, type.spot);
     }
     if (type.reserved_in_a > 0) offer('a', api::CapacityType::reserved, 0);
   }

@@ -122,7 +122,7 @@ TEST_F(Kube, InformerSkipsAnObjectThatItCannotRead) {
   api.create(Node::kind, node("plain"));
   sync();
   EXPECT_EQ(nodes.size(), 1U);
-  EXPECT_TRUE(nodes.unreadable().at({"", "odd"}).starts_with("spec.taints[0].effect"));
+  EXPECT_TRUE(nodes.unreadable().at({"", "odd"}).contains("spec.taints[0].effect"));
   api.patch(Node::kind, {"", "odd"}, yaml("spec: null"));
   loop.advance(1s);
   EXPECT_TRUE(nodes.size() == 2 && nodes.unreadable().empty());

@@ -1,5 +1,7 @@
 #include "control/disruption/changes.hpp"
 
+#include <ranges>
+
 #include "control/machine.hpp"
 
 namespace tenon::control {

@@ -1,6 +1,7 @@
 #include "engine/disruption/company.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "api/keys.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <random>
+#include <ranges>
 
 #include "api/keys.hpp"
 #include "engine/disruption/repack.hpp"

@@ -135,8 +135,9 @@ const Menu* Shop::narrow(const Menu* menu, std::span<const api::Expression> expr
     const api::Requirement requirement(expression);
     if (narrowed.open.find(expression.key) != nullptr) {
       narrowed.open.add(requirement);
-    } else if ((narrowed.offers &= offers_->matching(requirement)).none()) {
-      return nullptr;
+    } else {
+      narrowed.offers &= offers_->matching(requirement);
+      if (narrowed.offers.none()) return nullptr;
     }
   }
   return intern(std::move(narrowed));

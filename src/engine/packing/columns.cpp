@@ -33,7 +33,6 @@ class Master {
  public:
   Master(const Problem& problem, const Fluid& fluid, const Parts& demand, Budget& budget)
       : problem_(problem),
-        fluid_(fluid),
         budget_(budget),
         filler_(problem, fluid, budget),
         demand_(demand),
@@ -193,7 +192,6 @@ class Master {
   }
 
   const Problem& problem_;
-  const Fluid& fluid_;
   Budget& budget_;
   Filler filler_;
   Parts demand_;

@@ -315,7 +315,8 @@ void Batch::unpack(const packing::Packing& packing, std::vector<FleetNode>& laun
         const int count = std::min(wanted, left);
         visit(*unit, count);
         wanted -= count;
-        if ((left -= count) == 0) queues[piece].pop_back();
+        left -= count;
+        if (left == 0) queues[piece].pop_back();
       }
     }
   };

@@ -28,8 +28,9 @@ void FleetNode::put(const Item& item, int pods) {
   const auto last = std::ranges::find_last(lots, &item, &Lot::item).begin();
   if (last == lots.end()) {
     lots.push_back({&item, pods});
-  } else if ((last->count += pods) == 0) {
-    lots.erase(last);
+  } else {
+    last->count += pods;
+    if (last->count == 0) lots.erase(last);
   }
 }
 

@@ -122,7 +122,8 @@ Reasons::Suited Reasons::suited(const NodeNeeds& needs, Shop& shop) const {
       return miss(Check::volumes, "its volume needs " + *text);
   }
   for (const api::HostPort& port : shape.host_ports) {
-    if ((left.offers &= shop.free_of(std::span(&port, 1))).any()) continue;
+    left.offers &= shop.free_of(std::span(&port, 1));
+    if (left.offers.any()) continue;
     return miss(Check::ports,
                 fmt::format("a DaemonSet may take host port {}/{} on each type of NodePool {}",
                             port.port, port.protocol, pool.name()));

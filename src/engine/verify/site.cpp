@@ -35,8 +35,8 @@ Menu::Column& Menu::column(std::string_view key) {
   }
   for (std::size_t first = 0, end = 0; first < entries_.size(); first = end) {
     const Value value = made.of(entries_[first]);
-    while (++end < entries_.size() && made.of(entries_[end]) == value) {
-    }
+    end = first + 1;
+    while (end < entries_.size() && made.of(entries_[end]) == value) ++end;
     if (value) made.by_value[*value].push_back({first, end - first});
   }
   return made;

@@ -211,7 +211,8 @@ bool within_limits(const Snapshot& snapshot, const Hosts& hosts) {
   return true;
 }
 
-bool comes_true(const Snapshot& snapshot, std::span<const NewNode> unlaunched, Hosts& hosts) {
+bool every_launch_works(const Snapshot& snapshot, std::span<const NewNode> unlaunched,
+                        Hosts& hosts) {
   if (unlaunched.empty()) return within_limits(snapshot, hosts) && has_order(hosts);
   const NewNode& node = unlaunched.front();
   const api::Selector pool{snapshot.pools[node.pool].pool->template_spec.requirements};
@@ -220,7 +221,7 @@ bool comes_true(const Snapshot& snapshot, std::span<const NewNode> unlaunched, H
     for (const PodIndex pod : node.pods) host.planned.push_back(&*snapshot.waiting[pod].pod->shape);
     if (!pool.matches(host.labels) || !all_fit(snapshot, host)) return false;
     join(hosts, std::move(host));
-    const bool holds = comes_true(snapshot, unlaunched.subspan(1), hosts);
+    const bool holds = every_launch_works(snapshot, unlaunched.subspan(1), hosts);
     hosts.pop_back();
     return holds;
   });
@@ -278,7 +279,7 @@ bool comes_true(const Snapshot& snapshot, const Plan& plan) {
     hosts[node].planned.push_back(snapshot.waiting[pod].pod->shape.get());
   }
   return all_of(hosts, [&](const Host& host) { return all_fit(snapshot, host); }) &&
-         comes_true(snapshot, plan.new_nodes, hosts);
+         every_launch_works(snapshot, plan.new_nodes, hosts);
 }
 
 std::optional<api::PriceMicros> optimum(const Snapshot& snapshot, const std::vector<PodIndex>& pods,
