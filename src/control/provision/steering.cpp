@@ -8,7 +8,8 @@ namespace {
 constexpr int max_nominations = 40;
 constexpr int prompt_nominations = 8;
 constexpr Backoff rest{.first = 100ms, .longest = 5s};
-constexpr Duration max_preparation = 10s;
+constexpr Duration max_preparation = 12s;
+constexpr Duration arrival_gap = 1s;
 
 }  // namespace
 
@@ -156,9 +157,20 @@ Task<Result<>> Steering::nominate(api::PodPtr pod, std::string node) {
   co_return Result<>();
 }
 
+Task<> Steering::wait_while(std::function<bool()> waiting, Instant deadline) {
+  while (enabled_ && context_.loop.steady() < deadline && waiting()) {
+    co_await sleep(context_.loop, 20ms);
+  }
+}
+
+// Each node that opens makes the scheduler try every pending pod. Those whose own node is still
+// closed lose their nomination or take others' room, so nodes that arrive together open together.
 Task<> Steering::prepare(std::string machine) {
-  const Instant deadline = context_.loop.steady() + max_preparation;
-  // Nominations hold best if ours is the last taint to go, and a Ready node's others go at once.
+  if (!pod_uids_by_machine_.contains(machine)) co_return;
+  const Loop& loop = context_.loop;
+  const Instant deadline = loop.steady() + max_preparation;
+
+  // A Ready node's other taints go at once, and ours should be the last.
   const auto is_shedding_taints = [&] {
     const auto found = fleet_.find(machine);
     return found && found->node && found->node->ready() &&
@@ -166,23 +178,28 @@ Task<> Steering::prepare(std::string machine) {
              return is_ephemeral(taint) && !taint.same_as(api::unregistered_taint());
            });
   };
-  while (enabled_ && pod_uids_by_machine_.contains(machine) && is_shedding_taints() &&
-         context_.loop.steady() < deadline - max_preparation / 2) {
-    co_await sleep(context_.loop, 50ms);
-  }
+  co_await wait_while(is_shedding_taints, deadline - max_preparation * 3 / 4);
+  last_arrival_ = loop.steady();
+  const auto more_may_come = [&] {
+    return pod_uids_by_machine_.size() > 1 && loop.steady() < last_arrival_ + arrival_gap;
+  };
+  co_await wait_while(more_may_come, deadline - max_preparation / 2);
 
   opening_.insert(machine);
   revisit(machine);
-  const auto is_nominated = [this](const std::string& uid) {
+  const auto lacks_nomination = [this](const std::string& uid) {
     const api::PodPtr pod = context_.cluster.pods.find(by_pod_uid_.at(uid).pod);
-    return !pod || !needs_capacity(*pod) || pod->nominated_node == wanted_nomination(*pod);
+    return pod && needs_capacity(*pod) && pod->nominated_node != wanted_nomination(*pod);
   };
-  while (enabled_ && context_.loop.steady() < deadline) {
+  const auto is_nominating = [&] {
     const auto found = pod_uids_by_machine_.find(machine);
-    if (found == pod_uids_by_machine_.end() || std::ranges::all_of(found->second, is_nominated))
-      break;
-    co_await sleep(context_.loop, 10ms);
-  }
+    return found != pod_uids_by_machine_.end() &&
+           std::ranges::any_of(found->second, lacks_nomination);
+  };
+  ++nominating_;
+  co_await wait_while(is_nominating, deadline);
+  --nominating_;
+  co_await wait_while([this] { return nominating_ > 0; }, deadline);
 }
 
 Task<> Steering::withdraw() {

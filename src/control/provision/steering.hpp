@@ -28,7 +28,7 @@ class Steering {
   // Empty if it has none.
   [[nodiscard]] std::string machine_of(const api::Pod& pod) const;
 
-  // Nominates a node's pods just before it opens. It gives up after a few seconds.
+  // Nominates a node's pods just before it opens. It gives up after 12 seconds.
   Task<> prepare(std::string machine);
   // Clears our nominations: Karpenter would never plan for a pod that has one.
   Task<> withdraw();
@@ -41,6 +41,7 @@ class Steering {
     Instant rest_until;
   };
 
+  Task<> wait_while(std::function<bool()> waiting, Instant deadline);
   void on_pod(const api::PodPtr& before, const api::PodPtr& after);
   void revisit(const std::string& machine);
   void forget(const std::string& uid);
@@ -55,6 +56,8 @@ class Steering {
   std::unordered_map<std::string, Assignment> by_pod_uid_;
   std::map<std::string, std::set<std::string>> pod_uids_by_machine_;
   std::set<std::string> opening_;
+  Instant last_arrival_;
+  int nominating_ = 0;  // Nodes whose pods are not all nominated yet.
   std::function<void(const api::Pod&)> on_stray_ = [](const api::Pod&) {};
   kube::WorkQueue queue_;
 };
