@@ -24,6 +24,13 @@ rules:
     resources: [servicecidrs]
     resourceNames: [kubernetes]
     verbs: [get]
+  # Watched only with SCHEDULER_CONFIG, whose constraints count the pods that these select.
+  - apiGroups: [""]
+    resources: [services, replicationcontrollers]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [list, watch]
 
   # Tenon's own kinds.
   - apiGroups: [karpenter.sh]

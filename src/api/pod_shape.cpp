@@ -5,6 +5,7 @@
 #include "api/choice.hpp"
 #include "api/keys.hpp"
 #include "api/pod_requests.hpp"
+#include "api/spread.hpp"
 
 namespace tenon::api {
 namespace {
@@ -73,19 +74,6 @@ int read_positive(Field field) {
   return static_cast<int>(value);
 }
 
-SpreadConstraint read_spread(Field field, const Labels& labels) {
-  SpreadConstraint spread{
-      .topology_key = read_topology_key(field),
-      .selector = read_label_selector(field["labelSelector"]),
-      .max_skew = read_positive(field["maxSkew"]),
-      .min_domains = read_positive(field["minDomains"]),
-      .required = read_either(field["whenUnsatisfiable"], "ScheduleAnyway", "DoNotSchedule", true),
-      .honor_node_affinity = read_either(field["nodeAffinityPolicy"], "Ignore", "Honor", true),
-      .honor_taints = read_either(field["nodeTaintsPolicy"], "Ignore", "Honor", false)};
-  merge_label_keys(spread.selector, field["matchLabelKeys"], Operator::in, labels);
-  return spread;
-}
-
 void read_container(Field container, bool keeps_running, bool host_network, PodShape& shape) {
   shape.uses_resource_claims |= !container["resources"]["claims"].items().empty();
   if (!keeps_running) return;
@@ -126,6 +114,19 @@ bool NodeTerm::matches(const Labels& node_labels, std::string_view node_name) co
 bool HostPort::clashes_with(const HostPort& other) const {
   return port == other.port && protocol == other.protocol &&
          (ip.empty() || other.ip.empty() || ip == other.ip);
+}
+
+SpreadConstraint read_spread(Field field, const Labels& labels) {
+  SpreadConstraint spread{
+      .topology_key = read_topology_key(field),
+      .selector = read_label_selector(field["labelSelector"]),
+      .max_skew = read_positive(field["maxSkew"]),
+      .min_domains = read_positive(field["minDomains"]),
+      .required = read_either(field["whenUnsatisfiable"], "ScheduleAnyway", "DoNotSchedule", true),
+      .honor_node_affinity = read_either(field["nodeAffinityPolicy"], "Ignore", "Honor", true),
+      .honor_taints = read_either(field["nodeTaintsPolicy"], "Ignore", "Honor", false)};
+  merge_label_keys(spread.selector, field["matchLabelKeys"], Operator::in, labels);
+  return spread;
 }
 
 std::vector<NodeTerm> read_node_terms(Field terms) { return terms.each(read_node_term); }

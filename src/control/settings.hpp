@@ -11,6 +11,7 @@ struct Settings {
   Duration launch_timeout = 5min;
   Duration registration_timeout = 15min;
   engine::Policy policy;
+  std::vector<api::SpreadConstraint> default_spread;
   bool steering = true;
   bool spot_to_spot = false;
   bool node_repair = false;

@@ -2,6 +2,7 @@
 
 #include "api/keys.hpp"
 #include "control/provision/batcher.hpp"
+#include "control/provision/default_spread.hpp"
 #include "tests/support/world.hpp"
 
 namespace tenon::testing {
@@ -173,6 +174,31 @@ TEST_F(Provisioning, ClaimsOfAnotherHashVersionAreStampedAndOursNever) {
   EXPECT_EQ(hash_of(cluster.pools.named("default")), "6821555240594823858");
   EXPECT_EQ(hash_of(claims()[0]), "6821555240594823858");
   EXPECT_EQ(hash_of(claims()[1]), "old");
+}
+
+TEST_F(Provisioning, DefaultSpreadAppliesToPodsThatSomethingSelects) {
+  settings.default_spread = control::read_scheduler_config(R"(
+    podTopologySpread:
+      defaultConstraints:
+        - {maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule})")
+                                .value();
+  start();
+  cloud.boot_time = 10min;
+  add_pool("default");
+  deploy("loose", 3, "100m");
+  run_for(15s);
+  EXPECT_EQ(claims().size(), 1U);
+
+  api.create({"v1", "Service", "services"},
+             yaml("{metadata: {namespace: default, name: web}, spec: {selector: {app: web}}}"));
+  deploy("web", 3, "100m");
+  run_for(15s);
+  std::set<std::string> zones;
+  for (const api::ClaimPtr& claim : claims())
+    zones.emplace(api::value_of(claim->meta.labels, api::label::zone));
+  EXPECT_EQ(zones.size(), 3U);
+  EXPECT_EQ(control::read_scheduler_config("profiles: []").error().message,
+            "profiles: only podTopologySpread may be set here");
 }
 
 TEST_F(Provisioning, AnIdleControllerWritesNothing) {

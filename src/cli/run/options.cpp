@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "base/text.hpp"
+#include "control/provision/default_spread.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -13,6 +14,7 @@ struct Spelled {
   std::string log_outputs = "stdout";
   std::string preference_policy = "Respect";
   std::string min_values_policy = "Strict";
+  std::string scheduler_config;
   std::string feature_gates;
   bool disable_steering = false;
 };
@@ -33,6 +35,8 @@ void add_flags(Flags& flags, RunOptions& options, Spelled& spelled) {
                    "Whether pods' preferences may cost nodes");
   flags.add_choice("--min-values-policy", spelled.min_values_policy, {"Strict", "BestEffort"},
                    "Whether minValues may be lowered when it cannot be met");
+  flags.add("--scheduler-config", spelled.scheduler_config,
+            "kube-scheduler's podTopologySpread.defaultConstraints, as YAML or JSON");
   flags.add("--disable-steering", spelled.disable_steering,
             "Do not nominate pods to the nodes that were planned for them");
   flags.add("--feature-gates", spelled.feature_gates,
@@ -85,6 +89,9 @@ Result<> complete(RunOptions& options, const Spelled& spelled) {
   control.policy.respect_preferences = spelled.preference_policy == "Respect";
   control.policy.strict_min_values = options.aws.strict_min_values =
       spelled.min_values_policy == "Strict";
+  auto default_spread = control::read_scheduler_config(spelled.scheduler_config);
+  if (!default_spread) return fail("--scheduler-config", default_spread.error());
+  control.default_spread = std::move(*default_spread);
   control.steering = !spelled.disable_steering;
   options.log_level = spelled.log_level == "debug"   ? log::Level::debug
                       : spelled.log_level == "error" ? log::Level::error

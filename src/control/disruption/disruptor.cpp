@@ -82,7 +82,7 @@ Task<> Disruptor::run() {
     if (co_await budget_freed_.wait_for(busy ? busy_poll : idle_poll)) {
       co_await sleep(context_.loop, 100ms);
     }
-    if (context_.cluster.problem() || context_.cloud.problem()) {
+    if (snapshots_.problem()) {
       target_.clear();
       empty_since_.clear();
       changed_ = true;

@@ -99,8 +99,7 @@ Task<> Provisioner::run() {
   while (true) {
     co_await batcher_.wait(pods_wait_ ? std::optional(retry_interval) : std::nullopt);
     // A stale picture could hide nodes that are already on their way.
-    while (context_.cluster.problem() || context_.cloud.problem())
-      co_await sleep(context_.loop, 1s);
+    while (snapshots_.problem()) co_await sleep(context_.loop, 1s);
     pods_wait_ = true;
     pods_wait_ = co_await round();
   }

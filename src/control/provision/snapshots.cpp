@@ -4,6 +4,12 @@
 
 namespace tenon::control {
 
+std::optional<Error> Snapshots::problem() const {
+  return context_.cluster.problem()
+      .or_else([this] { return context_.cloud.problem(); })
+      .or_else([this] { return default_spread_.problem(); });
+}
+
 Situation Snapshots::take() const {
   const Cluster& cluster = context_.cluster;
   Situation situation{.machines = fleet_.machines()};
@@ -13,7 +19,7 @@ Situation Snapshots::take() const {
   for (const api::PodPtr& pod : cluster.pods_on("")) {
     if (!needs_capacity(*pod)) continue;
     if (pod->unreadable.empty()) {
-      snapshot.waiting.push_back({pod, steering_.machine_of(*pod)});
+      snapshot.waiting.push_back({default_spread_.apply(pod), steering_.machine_of(*pod)});
     } else {
       situation.unreadable.push_back(pod);
     }
@@ -58,6 +64,7 @@ void Snapshots::add_nodes(Situation& situation) const {
     node.attach_limits = fleet_.attach_limits(machine);
     if (!machine.node) continue;
     for (api::PodPtr& pod : cluster.pods_on(machine.node->meta.name)) {
+      pod = default_spread_.apply(std::move(pod));
       if (node.deleting && can_leave(*pod)) {
         situation.snapshot.waiting.push_back({pod, steering_.machine_of(*pod)});
       } else if (!pod->terminal()) {

@@ -5,6 +5,7 @@
 
 #include "control/fleet.hpp"
 #include "control/pools/health.hpp"
+#include "control/provision/default_spread.hpp"
 #include "control/provision/steering.hpp"
 #include "engine/snapshot.hpp"
 
@@ -22,7 +23,14 @@ struct Situation {
 class Snapshots {
  public:
   Snapshots(Context& context, Fleet& fleet, PoolHealth& health, const Steering& steering)
-      : context_(context), fleet_(fleet), health_(health), steering_(steering) {}
+      : context_(context),
+        fleet_(fleet),
+        health_(health),
+        steering_(steering),
+        default_spread_(context.kube, context.settings.default_spread) {}
+
+  // Why a snapshot would be incomplete or stale now, if it would.
+  [[nodiscard]] std::optional<Error> problem() const;
 
   // The waiting pods are those that are pending, and those that can leave a deleting node: the
   // second group gets its capacity before it is evicted.
@@ -39,6 +47,7 @@ class Snapshots {
   Fleet& fleet_;
   PoolHealth& health_;
   const Steering& steering_;
+  mutable DefaultSpread default_spread_;  // Only its cache of shapes changes.
 };
 
 }  // namespace tenon::control
