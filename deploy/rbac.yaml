@@ -89,7 +89,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [karpenter-leader-election]
-    verbs: [get, patch]
+    verbs: [get, update]
   # The cluster's DNS address goes into each node's user data.
   - apiGroups: [""]
     resources: [services]

@@ -23,7 +23,8 @@ Result<> Lease::observe(const Result<std::string>& reply) {
     record_ = {.version = version,
                .holder = spec["holderIdentity"].string(),
                .duration = spec["leaseDurationSeconds"].integer() * 1s,
-               .transitions = spec["leaseTransitions"].integer()};
+               .transitions = spec["leaseTransitions"].integer(),
+               .object = lease.required().value().as_object()};
   });
 }
 
@@ -35,16 +36,18 @@ Task<Result<>> Lease::read() {
   co_return Result<>();
 }
 
+// An update, not a patch: the API server's flow control gives updates of leases a queue of their
+// own, so a renewal does not wait behind our other requests.
 Task<Result<>> Lease::write(json::Object spec) {
   const bool exists = record_.version != 0;
-  json::Object metadata{{"name", options_.key.name}};
-  if (exists) metadata["resourceVersion"] = fmt::to_string(record_.version);
-  const json::Object lease{{"metadata", std::move(metadata)}, {"spec", std::move(spec)}};
+  json::Object lease = record_.object;
+  if (!exists) lease["metadata"] = json::Object{{"name", options_.key.name}};
+  if (!lease["spec"].is_object()) lease["spec"].emplace_object();
+  for (const auto& field : spec) lease["spec"].get_object()[field.key()] = field.value();
   co_return observe(co_await client_.send(
-      {.method = exists ? "PATCH" : "POST",
+      {.method = exists ? "PUT" : "POST",
        .path = path_of(lease_kind, {options_.key.ns, exists ? options_.key.name : ""}),
        .body = json::text(lease),
-       .content_type = exists ? "application/merge-patch+json" : "application/json",
        .timeout = options_.renew_deadline / 2,
        .obey_retry_after = false}));
 }

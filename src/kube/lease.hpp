@@ -39,6 +39,7 @@ class Lease {
     std::string holder;
     Duration duration{};
     std::int64_t transitions = 0;
+    json::Object object;  // As stored, so that an update keeps what we do not know.
   };
 
   Task<Result<>> read();
