@@ -142,7 +142,10 @@ def test_the_controllers_account_has_only_the_shipped_roles(sandbox):
 
 def test_a_restarted_api_server_has_its_data_and_its_kubelets(sandbox):
     launch(sandbox, "survivor")
-    wait_for(lambda: sandbox.get("nodes", selector="test=survivor"), "the node")
+    [node] = wait_for(lambda: sandbox.get("nodes", selector="test=survivor"), "the node")
+    # kube-controller-manager does not try again to lift a taint if the API server was away.
+    name = node["metadata"]["name"]
+    wait_for(lambda: not sandbox.get("node", name)["spec"].get("taints"), "its taint to go")
     sandbox.restart("apiserver")
     sandbox.apply(pod("after", "survivor"))
     wait_for(lambda: is_ready(sandbox.get("pod", "after")), "the pod to run")
