@@ -19,7 +19,7 @@ add_link_options(LINKER:--as-needed)
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}" "base_dir=${PROJECT_SOURCE_DIR}" hash_dir=false
-      sloppiness=pch_defines,time_macros,include_file_mtime,include_file_ctime depend_mode=true)
+      sloppiness=pch_defines,time_macros depend_mode=true)
 endif()
 find_program(MOLD mold)
 if(MOLD)
