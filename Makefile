@@ -36,6 +36,7 @@ demo: build
 	@scripts/demo.sh
 
 # clang-tidy cannot read GCC's precompiled headers, so it gets a build tree of its own.
+# `make lint ONLY=tenon_kube` narrows it to the batches whose path matches.
 lint: $(ENV_READY)
 	@env clang-format --dry-run --Werror $(SOURCES)
 	env shellcheck .ci/run scripts/*.sh
