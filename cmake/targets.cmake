@@ -25,8 +25,9 @@ endfunction()
 tenon_precompile(tenon_pch)
 
 # Code that mostly waits for the network gains little from -O2, which is slow on coroutines.
+set(TENON_GLUE_OPTIMIZATION -O1 CACHE STRING "For the reconcilers and commands; -O0 builds faster")
 if(NOT CMAKE_BUILD_TYPE)
-  set(glue_options -O1)
+  set(glue_options ${TENON_GLUE_OPTIMIZATION})
 endif()
 tenon_precompile(tenon_glue_pch)
 target_compile_options(tenon_glue_pch PRIVATE ${glue_options})
