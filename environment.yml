@@ -28,7 +28,6 @@ dependencies:
   - highs >=1.9
   - cli11 >=2.4
   - fmt
-  - spdlog >=1.14
   - prometheus-cpp >=1.2
   - gtest >=1.15
   - rapidcheck
@@ -38,6 +37,7 @@ dependencies:
   - kubernetes-client 1.34.*
   - etcd
   - kubernetes-helm
+  - openshift-cli
   - awscli
   - botocore
   - pyyaml
