@@ -13,7 +13,7 @@ namespace {
 Field with_only(Field object, std::initializer_list<std::string_view> known) {
   for (const auto& [key, value] : object.members()) {
     if (!std::ranges::contains(known, key)) {
-      value.reject(fmt::format("only {} may be set here", fmt::join(known, ", ")));
+      value.reject(fmt::format("only {} may be set here", fmt::join(std::span(known), ", ")));
     }
   }
   return object;
