@@ -8,6 +8,7 @@ namespace tenon::api {
 
 namespace label {
 inline constexpr std::string_view node_pool = "karpenter.sh/nodepool";
+inline constexpr std::string_view provisioner = "karpenter.sh/provisioner-name";
 inline constexpr std::string_view capacity_type = "karpenter.sh/capacity-type";
 inline constexpr std::string_view registered = "karpenter.sh/registered";
 inline constexpr std::string_view initialized = "karpenter.sh/initialized";
@@ -27,6 +28,13 @@ inline constexpr std::string_view exclude_from_load_balancers =
 
 namespace annotation {
 inline constexpr std::string_view do_not_disrupt = "karpenter.sh/do-not-disrupt";
+inline constexpr std::string_view do_not_evict = "karpenter.sh/do-not-evict";
+inline constexpr std::string_view do_not_consolidate = "karpenter.sh/do-not-consolidate";
+// On a pool that stands for a Provisioner: the value of `label::provisioner` for its nodes.
+inline constexpr std::string_view provisioner = "tenon.sh/provisioner-name";
+// On a pool that Karpenter 1.0 converted from v1beta1: its own kubelet settings, as JSON.
+inline constexpr std::string_view pool_kubelet =
+    "compatibility.karpenter.sh/v1beta1-kubelet-conversion";
 inline constexpr std::string_view pool_hash = "karpenter.sh/nodepool-hash";
 inline constexpr std::string_view pool_hash_version = "karpenter.sh/nodepool-hash-version";
 inline constexpr std::string_view termination_time = "karpenter.sh/nodeclaim-termination-timestamp";
@@ -36,6 +44,7 @@ inline constexpr std::string_view deletion_cost = "controller.kubernetes.io/pod-
 
 namespace taint {
 inline constexpr std::string_view disrupted = "karpenter.sh/disrupted";
+inline constexpr std::string_view beta_disrupted = "karpenter.sh/disruption";
 inline constexpr std::string_view unregistered = "karpenter.sh/unregistered";
 }  // namespace taint
 

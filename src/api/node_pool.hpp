@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/node_claim.hpp"
+#include "api/warning.hpp"
 
 namespace tenon::api {
 
@@ -49,6 +50,7 @@ struct NodePool {
   Resources limits;
   int weight = 0;
   std::optional<std::int64_t> replicas;  // Set on a static pool.
+  std::vector<Warning> misspellings;     // What was read as it was meant, not as it was written.
 
   Resources status_resources;
   std::optional<std::int64_t> status_nodes;

@@ -19,7 +19,6 @@ inline constexpr std::string_view reservation_interruptible =
     "karpenter.k8s.aws/capacity-reservation-interruptible";
 inline constexpr std::string_view placement_group = "karpenter.k8s.aws/placement-group-id";
 inline constexpr std::string_view partition = "karpenter.k8s.aws/placement-group-partition";
-inline constexpr std::string_view provisioner = "karpenter.sh/provisioner-name";
 }  // namespace label
 
 namespace annotation {
