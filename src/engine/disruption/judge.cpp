@@ -6,7 +6,6 @@
 #include <set>
 
 #include "api/keys.hpp"
-#include "engine/disruption/toll.hpp"
 #include "engine/verify.hpp"
 
 namespace tenon::engine::disruption {
@@ -116,7 +115,7 @@ Error no_place(const Attempt& attempt) {
                           attempt.movers[left.pods.front()].pod->meta.key().text(), left.reason)};
 }
 
-Judge::Judge(const Survey& survey) : survey_(survey), tolls_(tolls(survey)) {}
+Judge::Judge(const Survey& survey) : survey_(survey), balance_(survey) {}
 
 bool Judge::is_spot(NodeIndex node) const {
   return api::value_of(*survey_.snapshot.nodes[node].labels, api::label::capacity_type) ==
@@ -169,16 +168,24 @@ Result<> Judge::apply_prices(const Layout& layout, Move& move) const {
   api::PriceMicros toll = 0;
   api::PriceMicros removed = 0;
   bool all_spot = !move.begun;
+  std::vector<NodeIndex> weighed;
   for (const Leaver& leaver : move.leavers) {
     const NodeIndex node = *layout.find(leaver.name);
     // To stop halfway would waste the room that was bought for the rest.
-    if (!move.begun) toll += tolls_[node];
+    if (!move.begun) weighed.push_back(node);
     removed += leaver.price_micros;
     all_spot = all_spot && is_spot(node);
   }
+  for (const NodeIndex node : weighed) toll += balance_.toll(node);
   const api::PriceMicros saving = move.saving_micros();
   if (!move.replacements.empty()) toll = std::max<api::PriceMicros>(toll, 1);
   if (saving < toll) return std::unexpected(too_little(saving, toll));
+  move.scores = balance_.scores(weighed, saving);
+  for (const Score& score : move.scores) {
+    if (score.is_enough()) continue;
+    return fail(ErrorKind::failed, "the move scores {:.2f} in NodePool {}, and Balanced needs {}",
+                score.value, score.pool_name, Score::least);
+  }
 
   for (Replacement& each : move.replacements) {
     const api::PriceMicros price = each.node.offering->price_micros;

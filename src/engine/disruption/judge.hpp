@@ -1,9 +1,8 @@
 #pragma once
 
-#include <vector>
-
 #include "base/result.hpp"
 #include "engine/disruption/layout.hpp"
+#include "engine/disruption/toll.hpp"
 
 namespace tenon::engine::disruption {
 
@@ -12,7 +11,7 @@ class Judge {
  public:
   explicit Judge(const Survey& survey);
 
-  [[nodiscard]] api::PriceMicros toll(NodeIndex node) const { return tolls_[node]; }
+  [[nodiscard]] const Balance& balance() const { return balance_; }
 
   // Whether, in the layout as it is, every pod may run where the move sends it.
   [[nodiscard]] static Result<> check_places(Layout& layout, const Move& move, Layout::Reach reach);
@@ -30,7 +29,7 @@ class Judge {
   [[nodiscard]] bool is_spot(NodeIndex node) const;
 
   const Survey& survey_;
-  std::vector<api::PriceMicros> tolls_;
+  Balance balance_;
 };
 
 [[nodiscard]] Error too_little(api::PriceMicros saving, api::PriceMicros toll);

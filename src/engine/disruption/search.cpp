@@ -14,7 +14,7 @@ namespace {
 using api::DisruptionReason;
 
 // One unit is about what it takes to plan for one more pod.
-constexpr std::int64_t work_limit = 150'000;
+constexpr std::int64_t work_limit = 110'000;
 constexpr std::int64_t work_per_plan = 100;
 constexpr std::size_t most_nodes_at_once = 12;
 constexpr std::size_t nearest_kin = 3;
@@ -67,7 +67,7 @@ class Search {
 
   // What removing it must earn, now that its arrivals move anyway.
   [[nodiscard]] api::PriceMicros toll(SlotId id) const {
-    return slot(id).launch ? 0 : judge_.toll(id);
+    return slot(id).launch ? 0 : judge_.balance().toll(id);
   }
 
   // The share of its price that removing it could not save.
@@ -78,10 +78,8 @@ class Search {
   }
 
   // Nodes that stay in any case are filled first, and then the best.
-  void rank_hosts() {
-    std::erase_if(hosts_, [&](SlotId id) { return slot(id).gone; });
-    std::ranges::stable_sort(hosts_, std::greater(),
-                             [&](SlotId id) { return std::pair(!is_removable(id), scores_[id]); });
+  [[nodiscard]] auto host_rank() const {
+    return [this](SlotId id) { return std::tuple(is_removable(id), -scores_[id], id); };
   }
 
   void open_hosts(DisruptionReason reason) {
@@ -90,7 +88,7 @@ class Search {
       score(id);
       if (drafter_.takes_pods(id, reason)) hosts_.push_back(id);
     }
-    rank_hosts();
+    std::ranges::sort(hosts_, {}, host_rank());
   }
 
   Attempt propose(Trial trial, double bias = 1.1) {
@@ -111,10 +109,18 @@ class Search {
   void apply(const Attempt& attempt) {
     const SlotId first_new = draft_.slots().size();
     draft_.apply(attempt);
-    for (const SlotId id : attempt.trial.hosts) score(id);
-    for (const SlotId id : attempt.trial.shaken) score(id);
+    const Trial& trial = attempt.trial;
+    std::vector<SlotId> rescored;
+    for (const auto* ids : {&trial.going, &trial.hosts, &trial.shaken}) {
+      for (const SlotId id : *ids) {
+        if (std::erase(hosts_, id) > 0 && !slot(id).gone) rescored.push_back(id);
+        score(id);
+      }
+    }
     for (SlotId id = first_new; id < draft_.slots().size(); ++id) score(id);
-    rank_hosts();
+    for (const SlotId id : rescored) {
+      hosts_.insert(std::ranges::lower_bound(hosts_, host_rank()(id), {}, host_rank()), id);
+    }
   }
 
   // The empty ones first, then the oldest. Several of a pool are packed together.
@@ -174,6 +180,13 @@ class Search {
     return {};
   }
 
+  void note_refusal(NodeIndex node, const Plan& plan) {
+    const api::PriceMicros saving = slot(node).price_micros - plan.cost_micros;
+    for (Score& each : judge_.balance().scores({&node, 1}, saving)) {
+      if (saving > 0 && !each.is_enough()) findings_.unbalanced.push_back(std::move(each));
+    }
+  }
+
   // The worst node's pods fill the holes of the best, until the two ends meet.
   void remove_singly() {
     open_hosts(DisruptionReason::underutilized);
@@ -181,14 +194,17 @@ class Search {
     for (NodeIndex node = 0; node < survey_.nodes.size(); ++node) {
       if (is_removable(node) && !survey_.nodes[node].tried) untried.push_back(node);
     }
+    std::ranges::sort(untried, {}, [&](NodeIndex node) -> auto& { return slot(node).node->name; });
     while (!untried.empty() && has_work_left()) {
-      const auto worst = std::ranges::min_element(untried, {}, [&](NodeIndex node) {
-        return std::pair(scores_[node], std::string_view(slot(node).node->name));
-      });
+      const auto worst =
+          std::ranges::min_element(untried, {}, [&](NodeIndex node) { return scores_[node]; });
       const NodeIndex node = *worst;
       untried.erase(worst);
       Attempt attempt = propose({.going = {node}});
-      if (const Result<> done = consolidate(attempt); !done) stays_[node] = done.error().message;
+      if (const Result<> done = consolidate(attempt); !done) {
+        stays_[node] = done.error().message;
+        if (attempt.plan.left_over.empty()) note_refusal(node, attempt.plan);
+      }
     }
     findings_.complete = findings_.complete && untried.empty();
   }

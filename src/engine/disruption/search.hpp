@@ -11,6 +11,7 @@ namespace tenon::engine::disruption {
 struct Findings {
   std::vector<Move> moves;  // In the order in which to make them. Together they are the target.
   std::vector<Stay> stays;
+  std::vector<Score> unbalanced;  // Single nodes that only the policy Balanced keeps.
   bool complete = true;  // Else the work ran out, and some nodes are in neither list.
 };
 

@@ -17,7 +17,7 @@ const Replacement* Move::replacement(std::string_view name) const {
 }
 
 Move Move::part(const std::vector<std::string>& names) const {
-  Move part{.reason = reason, .begun = begun};
+  Move part{.reason = reason, .scores = scores, .begun = begun};
   for (const Leaver& leaver : leavers) {
     if (std::ranges::contains(names, leaver.name)) part.leavers.push_back(leaver);
   }

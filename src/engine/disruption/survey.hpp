@@ -48,12 +48,24 @@ struct Leaver {
   api::PriceMicros price_micros = 0;
 };
 
+// How a consolidation does in a Balanced pool: the share of its price saved, over the share of its
+// pods moved.
+struct Score {
+  static constexpr double least = 0.5;
+
+  std::string pool_name;
+  double value = 0;
+
+  [[nodiscard]] bool is_enough() const { return value >= least; }
+};
+
 // Nodes that go, and where each of their pods goes. It is worth making whatever becomes of others.
 struct Move {
   api::DisruptionReason reason = api::DisruptionReason::underutilized;
   std::vector<Leaver> leavers;
   std::vector<Replacement> replacements;
   std::vector<Transfer> transfers;
+  std::vector<Score> scores;  // One for each Balanced pool that loses a node.
   bool begun = false;  // It is the rest of a larger move, whose first nodes have gone.
 
   [[nodiscard]] api::PriceMicros saving_micros() const;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "api/keys.hpp"
 #include "base/text.hpp"
@@ -10,12 +9,9 @@
 namespace tenon::engine::disruption {
 namespace {
 
-constexpr double balanced_score = 0.5;
-
-struct PoolTotals {
-  double price = 0;
-  double cost = 0;
-};
+bool is_balanced(const Standing& standing) {
+  return standing.pool && standing.pool->policy == api::ConsolidationPolicy::balanced;
+}
 
 }  // namespace
 
@@ -59,34 +55,54 @@ std::vector<api::PodPtr> movable_pods(const Survey& survey, NodeIndex node) {
   return pods;
 }
 
-std::vector<api::PriceMicros> tolls(const Survey& survey) {
-  std::vector<double> costs(survey.nodes.size());
-  std::map<const api::NodePool*, PoolTotals> totals;
-  for (NodeIndex node = 0; node < costs.size(); ++node) {
+Balance::Balance(const Survey& survey) : survey_(survey), pod_costs_(survey.nodes.size()) {
+  for (NodeIndex node = 0; node < pod_costs_.size(); ++node) {
     for (const api::PodPtr& pod : survey.snapshot.nodes[node].pods) {
-      if (pod->reschedulable()) costs[node] += move_cost(*pod);
+      if (pod->reschedulable()) pod_costs_[node] += move_cost(*pod);
     }
-    PoolTotals& total = totals[survey.nodes[node].pool.get()];
-    total.price += static_cast<double>(survey.nodes[node].price_micros);
-    total.cost += 1 + costs[node];
+    if (const api::PoolPtr& pool = survey.nodes[node].pool) add(by_pool_[pool->meta.name], node);
   }
+  for (NodeIndex node = 0; node < pod_costs_.size(); ++node) tolls_.push_back(toll_of(node));
+}
 
-  std::vector<api::PriceMicros> all(costs.size());
-  for (NodeIndex node = 0; node < costs.size(); ++node) {
-    const Standing& standing = survey.nodes[node];
-    if (!standing.pool) continue;
-    const MinimumSaving minimum = minimum_saving(*standing.pool).value_or(MinimumSaving{});
-    double toll = minimum.share * static_cast<double>(standing.price_micros) +
-                  costs[node] * static_cast<double>(minimum.per_pod_micros);
-    if (standing.pool->policy == api::ConsolidationPolicy::balanced) {
-      const PoolTotals& total = totals[standing.pool.get()];
-      toll = std::max(toll, balanced_score * total.price * (1 + costs[node]) / total.cost);
-    } else if (standing.price_micros == 0) {
-      toll = 0;  // Its price is not known, so it goes if its pods need nothing new.
-    }
-    all[node] = std::llround(toll);
+void Balance::add(Totals& totals, NodeIndex node) const {
+  totals.price += static_cast<double>(survey_.nodes[node].price_micros);
+  totals.cost += 1 + pod_costs_[node];
+}
+
+api::PriceMicros Balance::toll_of(NodeIndex node) const {
+  const Standing& standing = survey_.nodes[node];
+  if (!standing.pool) return 0;
+  const MinimumSaving minimum = minimum_saving(*standing.pool).value_or(MinimumSaving{});
+  const double toll = minimum.share * static_cast<double>(standing.price_micros) +
+                      pod_costs_[node] * static_cast<double>(minimum.per_pod_micros);
+  if (is_balanced(standing)) {
+    const Totals& all = by_pool_.at(standing.pool->meta.name);
+    return std::llround(
+        std::ceil(std::max(toll, Score::least * all.price * (1 + pod_costs_[node]) / all.cost)));
   }
-  return all;
+  // If its price is not known, it goes if its pods need nothing new.
+  return standing.price_micros == 0 ? 0 : std::llround(toll);
+}
+
+std::vector<Score> Balance::scores(std::span<const NodeIndex> leavers,
+                                   api::PriceMicros saving) const {
+  Totals removed;
+  std::map<std::string_view, Totals> lost;
+  for (const NodeIndex node : leavers) {
+    add(removed, node);
+    const Standing& standing = survey_.nodes[node];
+    if (is_balanced(standing)) add(lost[standing.pool->meta.name], node);
+  }
+  std::vector<Score> scores;
+  for (const auto& [name, part] : lost) {
+    Score& score = scores.emplace_back(std::string(name));
+    if (saving <= 0 || part.price <= 0) continue;
+    const Totals& all = by_pool_.at(name);
+    const double saved = static_cast<double>(saving) * part.price / removed.price;
+    score.value = (saved / all.price) / (part.cost / all.cost);
+  }
+  return scores;
 }
 
 }  // namespace tenon::engine::disruption

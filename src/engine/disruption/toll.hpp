@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -29,8 +30,30 @@ struct MinimumSaving {
 // The pods that need a place if the node goes.
 [[nodiscard]] std::vector<api::PodPtr> movable_pods(const Survey& survey, NodeIndex node);
 
-// For each node, the saving that its removal must earn. Those of a move's nodes add up. In a
-// Balanced pool, the share of the pool's price saved is at least half the share of its pods moved.
-[[nodiscard]] std::vector<api::PriceMicros> tolls(const Survey& survey);
+// Weighs savings against the pods that they move.
+class Balance {
+ public:
+  explicit Balance(const Survey& survey);
+
+  // The saving that the node's removal must earn. Those of a move's nodes add up.
+  [[nodiscard]] api::PriceMicros toll(NodeIndex node) const { return tolls_[node]; }
+  // The saving is shared among the pools by the price that each loses.
+  [[nodiscard]] std::vector<Score> scores(std::span<const NodeIndex> leavers,
+                                          api::PriceMicros saving) const;
+
+ private:
+  struct Totals {
+    double price = 0;
+    double cost = 0;
+  };
+
+  void add(Totals& totals, NodeIndex node) const;
+  [[nodiscard]] api::PriceMicros toll_of(NodeIndex node) const;
+
+  const Survey& survey_;
+  std::vector<double> pod_costs_;
+  std::map<std::string_view, Totals> by_pool_;
+  std::vector<api::PriceMicros> tolls_;
+};
 
 }  // namespace tenon::engine::disruption
