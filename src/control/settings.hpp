@@ -10,8 +10,10 @@ struct Settings {
   Duration batch_max = 10s;
   Duration launch_timeout = 5min;
   Duration registration_timeout = 15min;
+  Duration calm_period = 2min;
   engine::Policy policy;
   std::vector<api::SpreadConstraint> default_spread;
+  bool dry_run = false;
   bool steering = true;
   bool spot_to_spot = false;
   bool node_repair = false;

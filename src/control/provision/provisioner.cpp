@@ -177,8 +177,11 @@ Task<> Provisioner::commit(const Situation& situation, const engine::Plan& plan)
       continue;
     }
     if (std::ranges::none_of(node.pods, still_waits)) continue;
+    std::vector<api::PodPtr> pods;
+    for (const engine::PodIndex pod : node.pods) pods.push_back(snapshot.waiting[pod].pod);
+    if (steering_.postpone(pods)) continue;
     const std::string name = new_claim_name(context_, *pool.pool);
-    for (const engine::PodIndex pod : node.pods) place(*snapshot.waiting[pod].pod, name);
+    for (const api::PodPtr& pod : pods) place(*pod, name);
     catalog_of_last_launch_[pool.pool->meta.name] = pool.catalog;
     creating.push_back(create_claim(context_, pool.pool, node, name, "provisioned"));
   }

@@ -10,6 +10,8 @@ constexpr int prompt_nominations = 8;
 constexpr Backoff rest{.first = 100ms, .longest = 5s};
 constexpr Duration max_preparation = 12s;
 constexpr Duration arrival_gap = 1s;
+constexpr Duration landing_gap = 3s;
+constexpr Duration longest_landing = 30s;
 
 }  // namespace
 
@@ -37,6 +39,7 @@ Steering::Steering(Context& context, Fleet& fleet)
     revisit(claim ? claim->meta.name : before->meta.name);
   });
 
+  if (context.settings.dry_run) return;
   // A predecessor's nominations are its plan. Those that lead nowhere are cleared.
   for (const api::PodPtr& pod : cluster.pods_on("")) {
     if (!pod->steered) continue;
@@ -52,6 +55,7 @@ Steering::Steering(Context& context, Fleet& fleet)
 void Steering::assign(const api::Pod& pod, const std::string& machine) {
   if (machine_of(pod) == machine) return;
   forget(pod.meta.uid);
+  displaced_at_.erase(pod.meta.uid);
   by_pod_uid_[pod.meta.uid] = {.pod = pod.meta.key(), .machine = machine};
   pod_uids_by_machine_[machine].insert(pod.meta.uid);
   queue_.add(pod.meta.key());
@@ -67,6 +71,26 @@ std::string Steering::machine_of(const api::Pod& pod) const {
   return found == by_pod_uid_.end() ? "" : found->second.machine;
 }
 
+bool Steering::postpone(std::span<const api::PodPtr> pods) {
+  const Instant now = context_.loop.steady();
+  const auto can_wait = [&](const api::PodPtr& pod) {
+    if (const auto since = displaced_at_.find(pod->meta.uid); since != displaced_at_.end()) {
+      return now < since->second + longest_landing;
+    }
+    const auto planned = fleet_.find(machine_of(*pod));
+    return pod->node_name.empty() && planned && planned->node && !planned->deleting();
+  };
+  if (!last_landing_ || now >= *last_landing_ + landing_gap || !std::ranges::all_of(pods, can_wait))
+    return false;
+  for (const api::PodPtr& pod : pods) {
+    unassign(*pod);
+    displaced_at_.try_emplace(pod->meta.uid, now);
+  }
+  after_landing_ = context_.loop.after(*last_landing_ + landing_gap - now,
+                                       [this, pod = pods.front()] { on_stray_(*pod); });
+  return true;
+}
+
 void Steering::forget(const std::string& uid) {
   const auto assignment = by_pod_uid_.extract(uid);
   if (!assignment) return;
@@ -79,10 +103,14 @@ void Steering::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
   if (!before) return;
   const std::string machine = machine_of(*before);
   const bool bound = after && !after->node_name.empty() && before->node_name.empty();
-  if (!after || bound || after->terminal()) forget(before->meta.uid);
+  if (!after || bound || after->terminal()) {
+    forget(before->meta.uid);
+    displaced_at_.erase(before->meta.uid);
+  }
   if (!after || (machine.empty() && !after->steered)) return;
 
   if (bound) {
+    last_landing_ = context_.loop.steady();
     if (!after->shape->spread.empty()) revisit(machine);
     const auto planned = fleet_.find(machine);
     if (!planned || !planned->node || planned->node->meta.name != after->node_name)

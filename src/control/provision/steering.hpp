@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <unordered_map>
 
@@ -27,6 +28,11 @@ class Steering {
   void unassign(const api::Pod& pod);
   // Empty if it has none.
   [[nodiscard]] std::string machine_of(const api::Pod& pod) const;
+
+  // Whether a node for these pods should be bought later. That is so if all have lost their places
+  // to strays while other pods are still landing: more will lose theirs or leave room, and one
+  // purchase for all of them is cheaper than several. `on_stray` then calls for a new plan.
+  [[nodiscard]] bool postpone(std::span<const api::PodPtr> pods);
 
   // Nominates a node's pods just before it opens. It gives up after 12 seconds.
   Task<> prepare(std::string machine);
@@ -56,6 +62,9 @@ class Steering {
   std::unordered_map<std::string, Assignment> by_pod_uid_;
   std::map<std::string, std::set<std::string>> pod_uids_by_machine_;
   std::set<std::string> opening_;
+  std::map<std::string, Instant> displaced_at_;  // By the pod's UID.
+  std::optional<Instant> last_landing_;
+  Loop::Timer after_landing_;
   Instant last_arrival_;
   int nominating_ = 0;  // Nodes whose pods are not all nominated yet.
   std::function<void(const api::Pod&)> on_stray_ = [](const api::Pod&) {};
