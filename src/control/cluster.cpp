@@ -63,8 +63,6 @@ void Cluster::start() {
   for (kube::Mirror* const mirror : mirrors_) mirror->start();
 }
 
-bool Cluster::synced() const { return std::ranges::all_of(mirrors_, &kube::Mirror::synced); }
-
 std::optional<Error> Cluster::problem() const {
   for (const kube::Mirror* const mirror : mirrors_) {
     if (auto found = mirror->problem()) return found;

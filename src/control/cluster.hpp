@@ -25,7 +25,6 @@ class Cluster {
   explicit Cluster(kube::Client& client);
 
   void start();
-  [[nodiscard]] bool synced() const;
   // Why the state is incomplete or may be stale, if that is so.
   [[nodiscard]] std::optional<Error> problem() const;
 

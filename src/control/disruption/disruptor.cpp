@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "control/disruption/changes.hpp"
+#include "control/disruption/reporter.hpp"
 #include "control/provision/claims.hpp"
 #include "engine/disruption/search.hpp"
 #include "engine/disruption/worth.hpp"
@@ -34,8 +35,6 @@ constexpr Metric consuming_budgets{"karpenter_nodepools_nodes_consuming_budgets"
                                    "Nodes that count against the pool's budgets."};
 constexpr Metric eligible_nodes{"karpenter_voluntary_disruption_eligible_nodes",
                                 "Nodes that nothing keeps from being disrupted for this reason."};
-constexpr Metric search_duration{"tenon_disruption_search_duration_seconds",
-                                 "How long one search for a better fleet took."};
 constexpr Metric fleet_cost{"tenon_fleet_cost", "What Tenon's nodes cost, in dollars an hour."};
 constexpr Metric fleet_lower_bound{
     "tenon_fleet_cost_lower_bound",
@@ -57,6 +56,7 @@ Disruptor::Disruptor(Context& context, Fleet& fleet, Steering& steering, const S
       fleet_(fleet),
       snapshots_(snapshots),
       history_(context),
+      inheritance_(context, fleet),
       usher_(context, steering, evictor, history_),
       steps_(context, fleet, steering, usher_, history_),
       explainer_(context),
@@ -99,6 +99,7 @@ Task<> Disruptor::turn() {
   if (std::exchange(closed_budgets_, closed) != closed) changed_ = true;
   if (lapse_ && context_.loop.now() >= *lapse_) changed_ = true;
   co_await steps_.clean_up(std::move(machines));
+  if (inheritance_.is_settling()) co_return;
   if (std::exchange(changed_, false)) search_wanted_ = true;
   if (!search_wanted_ && !swept_ && target_.empty() && empty_since_.empty()) co_return;
 
@@ -144,24 +145,14 @@ std::shared_ptr<const Disruptor::Survey> Disruptor::take_survey(const Census& ce
   auto survey = std::make_shared<Survey>(Survey{.snapshot = std::move(situation.snapshot),
                                                 .spot_to_spot = context_.settings.spot_to_spot});
   std::ranges::move(usher_.in_transit(), std::back_inserter(survey->snapshot.waiting));
+  const Eligibility eligibility(context_, fleet_, history_);
   const std::set<std::string> taken = steps_.leavers();
   for (const Machine& machine : situation.machines) {
     const std::string& name = machine.name();
-    engine::disruption::Standing& standing = survey->nodes.emplace_back();
-    standing.closed = taken.contains(name) || empty_since_.contains(name) ||
-                      (machine.node && !machine.node->ready());
-    if (!machine.claim) continue;
-
-    const api::NodeClaim& claim = *machine.claim;
-    standing.pool = context_.pool_of(claim);
-    standing.price_micros = fleet_.price_of(machine).value_or(0);
-    if (claim.is(condition::drifted)) {
-      standing.closed = true;
-      standing.drifted_at = find_condition(claim.conditions, condition::drifted)->changed_at;
-    }
-    // Our own moves are no sign that a node's pods are changing.
-    standing.settled = !standing.pool || standing.pool->consolidate_after.value_or(0s) == 0s ||
-                       claim.is(condition::consolidatable) || history_.resting_until(name);
+    engine::disruption::Standing& standing =
+        survey->nodes.emplace_back(eligibility.standing(machine));
+    standing.closed |= taken.contains(name) || empty_since_.contains(name);
+    standing.settled |= inheritance_.is_spare(name);
     standing.tried = swept_ && swept_->contains(name);
     const auto assessed = census.assessments.find(name);
     if (assessed == census.assessments.end() || taken.contains(name)) continue;
@@ -193,7 +184,7 @@ void Disruptor::remove_empty(const Census& census) {
         assessed->second.may_go != DisruptionReason::empty) {
       continue;
     }
-    if (awaiting_pods.contains(name)) {
+    if (awaiting_pods.contains(name) || inheritance_.is_spare(name)) {
       changed_ = true;  // If they never come, no watch will say so.
       continue;
     }
@@ -275,14 +266,10 @@ Task<> Disruptor::advance(const Census& census) {
   engine::disruption::Progress progress =
       co_await offload(context_.loop, search_lane, std::move(work));
   target_ = std::move(progress.later);
-  for (const auto& [name, reason] : progress.called_off) {
-    log::debug("dropped a node from the target",
-               {{"NodeClaim", log::named(name)}, {"cause", reason}});
-    if (const api::ClaimPtr claim = context_.cluster.claims.named(name)) {
-      context_.events.publish(*claim, {.reason = "ConsolidationRejected", .message = reason});
-    }
+  for (const engine::disruption::Stay& stay : progress.called_off) {
+    report_dropped(context_, stay);
     // What the search proposes and the verifier refuses would be proposed again at once.
-    history_.dropped(name, reason);
+    history_.dropped(stay.node, stay.reason);
     changed_ = true;
   }
 
@@ -356,23 +343,12 @@ Task<> Disruptor::search(const Census& census) {
   Searched searched = co_await offload(context_.loop, search_lane, std::move(work));
   searched_at_ = context_.loop.steady();
   search_time_ = *searched_at_ - began;
-  context_.metrics.observe(search_duration, {}, seconds(search_time_));
   if (searched.lower_bound_micros) lower_bound_micros_ = searched.lower_bound_micros;
 
   engine::disruption::Findings& findings = searched.findings;
-  if (!findings.moves.empty()) {
-    std::size_t nodes = 0;
-    std::size_t pods = 0;
-    api::PriceMicros saving = 0;
-    for (const Move& move : findings.moves) {
-      nodes += move.leavers.size();
-      pods += move.transfers.size();
-      saving += move.saving_micros();
-      for (const Leaver& leaver : move.leavers) explainer_.goes(leaver.name);
-    }
-    log::info("planned disruptions", {{"nodeclaims", nodes},
-                                      {"pods", pods},
-                                      {"saving", fmt::format("{:.4f}", api::dollars(saving))}});
+  report_search(context_, findings, search_time_);
+  for (const Move& move : findings.moves) {
+    for (const Leaver& leaver : move.leavers) explainer_.goes(leaver.name);
   }
   std::ranges::move(findings.moves, std::back_inserter(target_));
 
@@ -382,7 +358,10 @@ Task<> Disruptor::search(const Census& census) {
     obstacles[name] = {.message = reason};
     swept_->insert(name);
   }
-  if (findings.complete) swept_.reset();
+  if (findings.complete) {
+    swept_.reset();
+    inheritance_.release_spares();
+  }
   for (const auto& [name, assessment] : census.assessments) {
     if (assessment.obstacle) obstacles[name] = *assessment.obstacle;
   }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "control/disruption/explainer.hpp"
+#include "control/disruption/inheritance.hpp"
 #include "control/disruption/steps.hpp"
 #include "control/provision/snapshots.hpp"
 
@@ -56,6 +57,7 @@ class Disruptor {
   Fleet& fleet_;
   const Snapshots& snapshots_;
   History history_;
+  Inheritance inheritance_;
   Usher usher_;
   Steps steps_;
   Explainer explainer_;

@@ -29,6 +29,23 @@ bool Eligibility::is_empty(const Machine& machine) const {
       });
 }
 
+engine::disruption::Standing Eligibility::standing(const Machine& machine) const {
+  engine::disruption::Standing standing{.closed = machine.node && !machine.node->ready()};
+  if (!machine.claim) return standing;
+  const api::NodeClaim& claim = *machine.claim;
+  standing.pool = context_.pool_of(claim);
+  standing.price_micros = fleet_.price_of(machine).value_or(0);
+  if (claim.is(api::condition::drifted)) {
+    standing.closed = true;
+    standing.drifted_at = find_condition(claim.conditions, api::condition::drifted)->changed_at;
+  }
+  // Our own moves are no sign that a node's pods are changing.
+  standing.settled = !standing.pool || standing.pool->consolidate_after.value_or(0s) == 0s ||
+                     claim.is(api::condition::consolidatable) ||
+                     history_.resting_until(machine.name());
+  return standing;
+}
+
 std::optional<Obstacle> Eligibility::objection(const api::Pod& pod) const {
   if (!pod.unreadable.empty() && !pod.terminal()) {
     return Obstacle{Obstacle::Kind::unreadable, fmt::format("pod {} cannot be read: {}",

@@ -53,6 +53,8 @@ class Eligibility {
   // What its annotation or its pods have against the disruption, lasting objections first.
   [[nodiscard]] std::optional<Obstacle> objection(const Machine& machine,
                                                   api::DisruptionReason reason) const;
+  // What the search is told about any node, apart from whether it may go.
+  [[nodiscard]] engine::disruption::Standing standing(const Machine& machine) const;
   // Whether it has no pod that costs anything to move.
   [[nodiscard]] bool is_empty(const Machine& machine) const;
 

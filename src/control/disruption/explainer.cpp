@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "control/disruption/marks.hpp"
+#include "control/disruption/reporter.hpp"
 
 namespace tenon::control {
 namespace {
@@ -82,9 +83,9 @@ Task<Result<kube::Next>> Explainer::reconcile(api::ObjectKey key) {
 
   const Wording& wording = wording_of(record.obstacle->kind);
   const std::string message = shorten(record.obstacle->message, 1000);
-  if (const NodePtr node = context_.cluster.node_of(*claim); node && !wording.event.empty()) {
+  if (!wording.event.empty()) {
     const bool must_go = claim->is(api::condition::drifted);
-    context_.events.publish(*node,
+    publish_on_both(context_, key.name,
                             {.reason = must_go ? "DisruptionBlocked" : std::string(wording.event),
                              .message = message,
                              .quiet_for = 15min});

@@ -1,10 +1,9 @@
 #include "control/disruption/steps.hpp"
 
-#include <fmt/ranges.h>
-
 #include "api/keys.hpp"
 #include "base/text.hpp"
 #include "control/disruption/marks.hpp"
+#include "control/disruption/reporter.hpp"
 #include "control/provision/claims.hpp"
 
 namespace tenon::control {
@@ -20,59 +19,6 @@ using engine::disruption::Transfer;
 constexpr Duration taint_settling = 1s;
 constexpr Duration readiness_poll = 250ms;
 constexpr Duration readiness_timeout = 10min;
-
-constexpr Metric decisions{"karpenter_voluntary_disruption_decisions_total",
-                           "Disruptions that were started."};
-constexpr Metric rolled_back{"karpenter_voluntary_disruption_queue_failures_total",
-                             "Disruptions that were rolled back."};
-
-MetricLabels decision_labels(const Move& move) {
-  const char* const type = move.reason == DisruptionReason::drifted ? ""
-                           : move.reason == DisruptionReason::empty ? "empty"
-                           : move.leavers.size() == 1               ? "single"
-                                                                    : "multi";
-  return {{"decision", move.replacements.empty() ? "delete" : "replace"},
-          {"reason", lower_case(name_of(move.reason))},
-          {"consolidation_type", type}};
-}
-
-std::vector<std::string> describe_leavers(std::span<const Machine> machines) {
-  std::vector<std::string> all;
-  for (const Machine& machine : machines) {
-    all.push_back(fmt::format("{} ({})", machine.name(),
-                              api::value_of(*machine.labels(), api::label::instance_type)));
-  }
-  return all;
-}
-
-std::vector<std::string> describe_replacements(const Move& move) {
-  std::vector<std::string> all;
-  for (const Replacement& each : move.replacements) {
-    all.push_back(fmt::format("{} ({})", each.name, each.node.type->name));
-  }
-  return all;
-}
-
-std::string listed(const std::vector<std::string>& names) {
-  return names.empty() ? "nothing" : shorten(fmt::to_string(fmt::join(names, ", ")), 300);
-}
-
-std::string effect(api::PriceMicros saving) {
-  return fmt::format("{} ${:.4f} an hour", saving < 0 ? "adds" : "saves",
-                     api::dollars(std::abs(saving)));
-}
-
-std::string summarize(const Move& move, std::span<const Machine> machines, const Move& rest) {
-  std::string summary = fmt::format(
-      "{}: removes {}, launches {}, moves {} pod{}, {}", name_of(move.reason),
-      listed(describe_leavers(machines)), listed(describe_replacements(move)),
-      move.transfers.size(), move.transfers.size() == 1 ? "" : "s", effect(move.saving_micros()));
-  if (rest.leavers.empty()) return summary;
-  return fmt::format(
-      "{}; with the {} to follow as the budgets allow, it {}", summary,
-      rest.leavers.size() == 1 ? "node" : fmt::format("{} nodes", rest.leavers.size()),
-      effect(move.saving_micros() + rest.saving_micros()));
-}
 
 template <class T>
 Task<Result<>> all_succeed(Loop& loop, std::vector<Task<Result<T>>> tasks) {
@@ -154,7 +100,7 @@ Task<> Steps::run(std::list<UnderWay>::iterator step) {
 Task<Result<>> Steps::prepare(UnderWay& step) {
   Result<> outcome = co_await check_safe(step);
   if (!outcome) co_return outcome;
-  announce(step);
+  report_start(context_, step.move, step.machines, step.summary, step.followers.size());
   std::vector<Task<Result<>>> marking;
   marking.reserve(step.machines.size());
   for (const Machine& machine : step.machines) {
@@ -269,8 +215,7 @@ Task<Result<>> Steps::remove(const UnderWay& step) {
   for (const Machine& machine : step.machines) {
     const api::ClaimPtr claim = context_.cluster.claims.named(machine.name());
     if (!claim || claim->meta.deleting()) continue;
-    context_.events.publish(*machine.node, event);
-    context_.events.publish(*claim, event);
+    publish_on_both(context_, machine.name(), event);
     removing.push_back(
         context_.remove_claim(claim, lower_case(name_of(step.move.reason)), step.summary));
   }
@@ -279,40 +224,14 @@ Task<Result<>> Steps::remove(const UnderWay& step) {
 
 // The next turn lifts the marks. A replacement that did come stays, as an empty node.
 void Steps::roll_back(const UnderWay& step, const Error& cause) {
-  context_.metrics.count(rolled_back, decision_labels(step.move));
-  log::info("called off a disruption", {{"disruption", step.summary}, {"cause", cause.message}});
+  report_roll_back(context_, step.move, step.summary, cause);
   for (const Transfer& transfer : step.move.transfers) steering_.unassign(*transfer.pod);
   for (const Machine& machine : step.machines) {
-    context_.events.publish(*machine.claim,
-                            {.reason = "DisruptionCalledOff", .message = cause.message});
     // An empty node costs nothing to try again, and must stay empty for a while first.
     if (step.move.reason != DisruptionReason::empty) history_.failed(machine.name(), cause.message);
     if (step.launching) history_.launch_failed(std::string(machine.pool_name()), cause.message);
   }
   for (const std::string& name : step.followers) history_.failed(name, cause.message);
-}
-
-void Steps::announce(const UnderWay& step) const {
-  const Move& move = step.move;
-  context_.metrics.count(decisions, decision_labels(move));
-  const auto array = [](const std::vector<std::string>& all) {
-    return json::Array(all.begin(), all.end());
-  };
-  log::info("disrupting nodes",
-            {{"reason", name_of(move.reason)},
-             {"nodeclaims", array(describe_leavers(step.machines))},
-             {"replacements", array(describe_replacements(move))},
-             {"pods", move.transfers.size()},
-             {"saving", fmt::format("{:.4f}", api::dollars(move.saving_micros()))},
-             {"nodeclaims-to-follow", step.followers.size()}});
-  for (const Machine& machine : step.machines) {
-    const api::PoolPtr pool = context_.pool_of(*machine.claim);
-    if (move.reason == DisruptionReason::underutilized && pool &&
-        pool->policy == api::ConsolidationPolicy::balanced) {
-      context_.events.publish(*machine.claim,
-                              {.reason = "ConsolidationApproved", .message = step.summary});
-    }
-  }
 }
 
 }  // namespace tenon::control

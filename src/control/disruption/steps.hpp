@@ -49,7 +49,6 @@ class Steps {
   [[nodiscard]] Result<> check_still_free(const UnderWay& step) const;
   Task<Result<>> remove(const UnderWay& step);
   void roll_back(const UnderWay& step, const Error& cause);
-  void announce(const UnderWay& step) const;
 
   Context& context_;
   Fleet& fleet_;

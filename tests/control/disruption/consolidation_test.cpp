@@ -221,6 +221,31 @@ TEST_F(Consolidation, ARestartInTheMiddleLiftsTheMarksAndStillEndsWell) {
   ASSERT_TRUE(comes_to_rest());
   EXPECT_EQ(types(), Names{"small"});
   EXPECT_EQ(evictions, 2);
+  EXPECT_EQ(cloud.launches, 2);
+}
+
+TEST_F(Consolidation, ANewLeaderIsCalmAtFirstButLaunchesForPendingPods) {
+  oversized_node();
+  crash();
+  allow();
+  start();
+  deploy("urgent", 1, "8");
+  ASSERT_TRUE(run_until([&] { return cloud.launches == 2; }, 3s));
+  run_for(settings.calm_period - 5s);
+  EXPECT_EQ(most_disrupted["default"], 0);
+  EXPECT_TRUE(run_until([&] { return evictions == 2; }, 3min));
+}
+
+TEST_F(Consolidation, ABalancedPoolShowsItsScores) {
+  oversized_node();
+  allow("default", "consolidationPolicy: Balanced");
+  ASSERT_TRUE(run_until([&] { return types() == Names{"small"}; }));
+  EXPECT_TRUE(events("ConsolidationCandidate").contains("saves $0.2700 an hour"));
+  EXPECT_TRUE(events("ConsolidationApproved").starts_with("Scores 0.73."));
+  EXPECT_TRUE(metrics().contains(R"(karpenter_consolidation_moves_total{decision="approved",)"
+                                 R"(nodepool="default",policy="Balanced"} 1)"));
+  EXPECT_TRUE(metrics().contains(R"(decisions_by_nodepool_total{consolidation_type="single",)"
+                                 R"(decision="replace",nodepool="default",)"));
 }
 
 TEST_F(Consolidation, RemovesNothingWhileTheCloudIsAway) {
