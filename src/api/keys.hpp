@@ -32,6 +32,8 @@ inline constexpr std::string_view do_not_evict = "karpenter.sh/do-not-evict";
 inline constexpr std::string_view do_not_consolidate = "karpenter.sh/do-not-consolidate";
 // On a pool that stands for a Provisioner: the value of `label::provisioner` for its nodes.
 inline constexpr std::string_view provisioner = "tenon.sh/provisioner-name";
+// On a pool that may launch nothing, and whose nodes do not expire: why.
+inline constexpr std::string_view suspended = "tenon.sh/suspended";
 // On a pool that Karpenter 1.0 converted from v1beta1: its own kubelet settings, as JSON.
 inline constexpr std::string_view pool_kubelet =
     "compatibility.karpenter.sh/v1beta1-kubelet-conversion";
