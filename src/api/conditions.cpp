@@ -52,7 +52,9 @@ ConditionEditor::ConditionEditor(const Metadata& meta, Conditions current,
     if (find_condition(conditions_, type) != nullptr) continue;
     write(type, Status::unknown, "AwaitingReconciliation", "Not checked yet", meta.created_at);
   }
-  if (find_condition(conditions_, ready_condition) == nullptr) derive_ready(meta.created_at);
+  if (!dependencies.empty() && find_condition(conditions_, ready_condition) == nullptr) {
+    derive_ready(meta.created_at);
+  }
 }
 
 void ConditionEditor::set(std::string_view type, Status status, std::string_view reason,

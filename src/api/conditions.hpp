@@ -35,7 +35,7 @@ using Conditions = std::vector<Condition>;
 // Whether Ready is True for the object's current generation.
 [[nodiscard]] bool is_ready(const Metadata& meta, const Conditions& conditions);
 
-// Changes a copy of an object's conditions, and derives Ready from its `dependencies`.
+// Changes a copy of an object's conditions, and derives Ready from its `dependencies`, if any.
 class ConditionEditor {
  public:
   // Missing dependencies start as Unknown since the object's creation; time-outs count from there.

@@ -37,7 +37,8 @@ struct Offering {
   std::int32_t reserved_free = 0;  // Free slots, if this is a reservation.
   // An offering that cannot be launched now stays listed, so that running nodes keep a price.
   bool available = true;
-  bool estimated = false;  // The price is not one that AWS quoted for this market.
+  bool estimated = false;         // The price is not one that AWS quoted for this market.
+  bool lacks_only_price = false;  // It would be available if a NodeOverlay gave it a price.
 };
 
 // An instance type as one node class would launch it.
@@ -51,6 +52,9 @@ struct InstanceType {
   std::vector<Offering> offerings;
   // How many volumes pods can attach, by CSI driver. One that is not listed has no limit.
   Resources attach_limits;
+  // Whether a NodeOverlay has changed it.
+  bool price_overlaid = false;
+  bool capacity_overlaid = false;
 };
 
 // All that one node class can launch. Immutable: a change of price or availability makes a new one.

@@ -16,8 +16,10 @@ Node read_node(Field object) {
             .capacity = read_resources(status["capacity"]),
             .allocatable = read_resources(status["allocatable"])};
   for (const Condition& condition : read_conditions(status["conditions"])) {
-    node.conditions.push_back(
-        {.type = condition.type, .status = condition.status, .changed_at = condition.changed_at});
+    node.conditions.push_back({.type = condition.type,
+                               .status = condition.status,
+                               .reason = condition.reason,
+                               .changed_at = condition.changed_at});
   }
   return node;
 }

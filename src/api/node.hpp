@@ -18,7 +18,7 @@ struct Node {
   std::vector<Taint> taints;
   Resources capacity;
   Resources allocatable;
-  Conditions conditions;  // Without their reasons and messages.
+  Conditions conditions;  // Without their messages.
 
   [[nodiscard]] bool ready() const { return is_true(conditions, ready_condition); }
   [[nodiscard]] bool registered() const;

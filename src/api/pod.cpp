@@ -43,7 +43,9 @@ Pod read_all_but_shape(Field object) {
   for (const Field& condition : status["conditions"].items()) {
     const std::string_view type = condition["type"].view();
     if (type == "PodScheduled") pod.unschedulable = condition["reason"].view() == "Unschedulable";
-    if (type == "Ready") pod.not_ready = condition["status"].view() == "False";
+    if (type != "Ready") continue;
+    pod.not_ready = condition["status"].view() == "False";
+    pod.ready = condition["status"].view() == "True";
   }
 
   pod.steered = !pod.nominated_node.empty() && nomination_is_ours(object);

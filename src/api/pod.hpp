@@ -21,6 +21,8 @@ struct Pod {
   bool steered = false;        // `nominated_node` was set by Tenon, and not by preemption.
   bool unschedulable = false;  // kube-scheduler tried, and found no node.
   bool not_ready = false;      // Ready is False.
+  bool ready = false;          // Ready is True.
+  bool placeholder = false;  // It stands for room that a CapacityBuffer keeps, and is never stored.
   std::optional<Time> started_at;
   Duration grace_period = 30s;
   // Why the spec could not be read, if so. Such a pod is never planned for and holds its node.

@@ -71,4 +71,27 @@ Resources effective_requests(Field pod) {
   return total;
 }
 
+Resources effective_limits(Field pod) {
+  const Field spec = pod["spec"];
+  Resources total;
+  Resources start_up_peak;
+  for (const Field& container : spec["initContainers"].items()) {
+    Resources with_sidecars = total;
+    with_sidecars += read_resources(container["resources"]["limits"]);
+    start_up_peak.raise_to(with_sidecars);
+    if (container["restartPolicy"].view() == "Always") total = std::move(with_sidecars);
+  }
+  for (const Field& container : spec["containers"].items()) {
+    total += read_resources(container["resources"]["limits"]);
+  }
+  total.raise_to(start_up_peak);
+  for (const auto& [name, limit] : read_resources(spec["resources"]["limits"])) {
+    if (may_be_set_for_the_pod(name)) total.set(name, limit);
+  }
+  for (const auto& [name, amount] : read_resources(spec["overhead"])) {
+    if (total.contains(name)) total.add(name, amount);
+  }
+  return total;
+}
+
 }  // namespace tenon::api

@@ -136,6 +136,7 @@ PodShape read_pod_shape(Field pod, std::string_view ns, std::string_view pod_nam
   PodShape shape{.ns = std::string(ns),
                  .labels = read_labels(pod["metadata"]["labels"]),
                  .requests = effective_requests(pod),
+                 .limits = effective_limits(pod),
                  .tolerations = spec["tolerations"].each(read_toleration),
                  .priority = static_cast<std::int32_t>(spec["priority"].integer()),
                  .priority_class = spec["priorityClassName"].string(),

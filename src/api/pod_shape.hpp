@@ -74,6 +74,7 @@ struct PodShape {
   std::string ns;
   Labels labels;
   Resources requests;  // Effective: init containers, sidecars, overhead and one of `pods`.
+  Resources limits;    // Effective too. Only metrics show them.
   Labels node_selector;
   Affinity<NodeTerm> node_affinity;
   Affinity<PodTerm> pod_affinity;

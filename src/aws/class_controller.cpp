@@ -42,7 +42,8 @@ ClassController::ClassController(Context& context, ClassResolver& resolver, Prof
       resolver_(resolver),
       profiles_(profiles),
       templates_(templates),
-      queue_(context.loop, {.name = "nodeclass", .kind = NodeClass::kind.name},
+      queue_(context.loop,
+             {.name = "nodeclass", .kind = NodeClass::kind.name, .metrics = &context.metrics},
              [this](api::ObjectKey key) { return reconcile(std::move(key)); }) {
   context.classes.on_change([this](const ClassPtr& before, const ClassPtr& after) {
     if (!before || !after || before->meta.generation != after->meta.generation ||

@@ -68,7 +68,8 @@ ObservedSizes observed_sizes(const NodeClass& node_class) {
 
 SizeObserver::SizeObserver(Context& context)
     : context_(context),
-      queue_(context.loop, {.name = "nodeclass.sizes", .kind = NodeClass::kind.name},
+      queue_(context.loop,
+             {.name = "nodeclass.sizes", .kind = NodeClass::kind.name, .metrics = &context.metrics},
              [this](api::ObjectKey key) { return reconcile(std::move(key)); }) {
   context.cluster.nodes.on_change([this](const auto& before, const auto& after) {
     if (!after || !after->registered()) return;

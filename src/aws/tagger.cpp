@@ -24,7 +24,8 @@ Tagger::Tagger(Context& context, Instances& instances, const Stock& stock)
              {.name = "nodeclaim.tagging",
               .kind = api::NodeClaim::kind.name,
               .concurrency = 1,
-              .backoff{.first = 5s, .longest = 1h}},
+              .backoff{.first = 5s, .longest = 1h},
+              .metrics = &context.metrics},
              [this](api::ObjectKey key) { return reconcile(std::move(key)); }) {
   context.cluster.claims.on_change([this](const api::ClaimPtr& before, const api::ClaimPtr& after) {
     if (wants_tags(after) && !wants_tags(before)) queue_.add(after->meta.key());

@@ -44,6 +44,8 @@ Cluster::Cluster(kube::Client& client)
       storage_classes(client, api::read_storage_class),
       csi_nodes(client, api::read_csi_node),
       attachments(client, api::read_volume_attachment),
+      overlays(client, api::read_node_overlay),
+      buffers(client, api::read_capacity_buffer),
       mirrors_{&pools,       &claims,          &nodes,      &pods,
                &daemon_sets, &pod_budgets,     &namespaces, &volume_claims,
                &volumes,     &storage_classes, &csi_nodes,  &attachments} {
@@ -59,13 +61,19 @@ Cluster::Cluster(kube::Client& client)
   });
 }
 
-void Cluster::start() {
+void Cluster::start(const Gates& gates) {
+  if (gates.node_overlay) gated_mirrors_.push_back(&overlays);
+  if (gates.capacity_buffer) gated_mirrors_.push_back(&buffers);
   for (kube::Mirror* const mirror : mirrors_) mirror->start();
+  for (kube::Mirror* const mirror : gated_mirrors_) mirror->start();
 }
 
 std::optional<Error> Cluster::problem() const {
   for (const kube::Mirror* const mirror : mirrors_) {
     if (auto found = mirror->problem()) return found;
+  }
+  for (const kube::Mirror* const mirror : gated_mirrors_) {
+    if (auto found = mirror->problem(); found && found->kind != ErrorKind::not_found) return found;
   }
   return std::nullopt;
 }

@@ -7,11 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "api/capacity_buffer.hpp"
 #include "api/node.hpp"
 #include "api/node_claim.hpp"
 #include "api/node_pool.hpp"
 #include "api/pod.hpp"
 #include "api/storage.hpp"
+#include "control/gates.hpp"
+#include "control/overlaid_catalogs.hpp"
 #include "kube/informer.hpp"
 
 namespace tenon::control {
@@ -24,7 +27,8 @@ class Cluster {
  public:
   explicit Cluster(kube::Client& client);
 
-  void start();
+  // A kind behind a gate is watched only if that is on, and counts as empty without its CRD.
+  void start(const Gates& gates = {});
   // Why the state is incomplete or may be stale, if that is so.
   [[nodiscard]] std::optional<Error> problem() const;
 
@@ -51,6 +55,10 @@ class Cluster {
   kube::Informer<api::StorageClass> storage_classes;
   kube::Informer<api::CsiNode> csi_nodes;
   kube::Informer<api::VolumeAttachment> attachments;
+  kube::Informer<api::NodeOverlay> overlays;
+  kube::Informer<api::CapacityBuffer> buffers;
+
+  OverlaidCatalogs overlaid;
 
  private:
   template <class T>
@@ -58,6 +66,7 @@ class Cluster {
 
   api::PodShapes shapes_;
   std::vector<kube::Mirror*> mirrors_;
+  std::vector<kube::Mirror*> gated_mirrors_;
   Index<api::NodeClaim> claims_by_provider_id_;
   Index<api::Node> nodes_by_provider_id_;
   std::map<std::string, std::map<std::string_view, api::PodPtr>, std::less<>> pods_by_node_;

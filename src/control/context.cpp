@@ -1,5 +1,8 @@
 #include "control/context.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "api/keys.hpp"
 
 namespace tenon::control {
@@ -7,6 +10,8 @@ namespace {
 
 constexpr Metric claims_disrupted{"karpenter_nodeclaims_disrupted_total",
                                   "NodeClaims that Tenon deleted, by reason."};
+constexpr Metric pods_disrupted{"karpenter_pods_disruption_initiated_total",
+                                "Pods that had to move because Tenon deleted their NodeClaim."};
 
 }  // namespace
 
@@ -26,6 +31,16 @@ api::PoolPtr Context::pool_of(const api::NodeClaim& claim) const {
   api::PoolPtr pool = cluster.pools.named(claim.pool_name());
   const api::OwnerReference* const owner = claim.meta.owner(api::NodePool::kind.name);
   return pool && owner != nullptr && owner->uid != pool->meta.uid ? nullptr : pool;
+}
+
+Result<std::shared_ptr<const api::Catalog>> Context::catalog_of(const api::NodePool& pool) const {
+  auto catalog = cloud.catalog(pool.template_spec.node_class);
+  return catalog ? cluster.overlaid.of(&pool, std::move(*catalog)) : catalog;
+}
+
+Result<std::shared_ptr<const api::Catalog>> Context::catalog_of(const api::NodeClaim& claim) const {
+  auto catalog = cloud.catalog(claim.spec.node_class);
+  return catalog ? cluster.overlaid.of(pool_of(claim).get(), std::move(*catalog)) : catalog;
 }
 
 Task<Result<api::ClaimPtr>> Context::update_status(api::ClaimPtr claim, kube::EditConditions edit,
@@ -58,16 +73,34 @@ Task<Result<>> Context::remove_claim(api::ClaimPtr claim, std::string reason,
                                      std::string detail) const {
   const Result<> removed = co_await cluster.claims.remove(claim->meta);
   if (!removed) co_return removed;
-  metrics.count(claims_disrupted,
-                {{"reason", reason},
-                 {"nodepool", std::string(claim->pool_name())},
-                 {"capacity_type",
-                  std::string(api::value_of(claim->meta.labels, api::label::capacity_type))}});
+  count_disruption(*this, *claim, reason);
   json::Object fields = log_fields(*claim);
   fields["reason"] = reason;
   if (!detail.empty()) fields["detail"] = detail;
   log::info("deleting nodeclaim", std::move(fields));
   co_return removed;
+}
+
+void count_disruption(const Services& services, const api::NodeClaim& claim,
+                      const std::string& reason) {
+  constexpr std::array policies{"WhenEmptyOrUnderutilized", "WhenEmpty", "Balanced"};
+  const api::PoolPtr pool = services.cluster.pools.named(claim.pool_name());
+  const bool consolidated = pool && (reason == "empty" || reason == "underutilized");
+  const auto grace = claim.spec.termination_grace_period;
+  const MetricLabels labels{
+      {"reason", reason},
+      {"nodepool", std::string(claim.pool_name())},
+      {"capacity_type", std::string(api::value_of(claim.meta.labels, api::label::capacity_type))},
+      {"consolidation_policy",
+       consolidated ? policies.at(static_cast<std::size_t>(pool->policy)) : ""},
+      {"termination_mode", !grace        ? "graceful"
+                           : *grace > 0s ? "eventual"
+                                         : "forceful"}};
+  services.metrics.count(claims_disrupted, labels);
+  if (claim.node_name.empty()) return;
+  const auto pods =
+      std::ranges::count_if(services.cluster.pods_on(claim.node_name), &api::Pod::reschedulable);
+  services.metrics.count(pods_disrupted, labels, static_cast<double>(pods));
 }
 
 json::Object log_fields(const api::NodeClaim& claim) {

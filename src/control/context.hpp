@@ -21,6 +21,12 @@ struct Context : Services {
   // The pool that made the claim. A later pool of the same name is another pool.
   [[nodiscard]] api::PoolPtr pool_of(const api::NodeClaim& claim) const;
 
+  // The class's catalogue with the pool's NodeOverlays applied. An error says what is missing.
+  [[nodiscard]] Result<std::shared_ptr<const api::Catalog>> catalog_of(
+      const api::NodePool& pool) const;
+  [[nodiscard]] Result<std::shared_ptr<const api::Catalog>> catalog_of(
+      const api::NodeClaim& claim) const;
+
   Task<Result<api::ClaimPtr>> update_status(api::ClaimPtr claim, kube::EditConditions edit,
                                             json::Object status = {}) const;
   Task<Result<api::ClaimPtr>> set_condition(api::ClaimPtr claim, std::string_view type,
@@ -34,6 +40,10 @@ struct Context : Services {
   Task<Result<>> remove_claim(api::ClaimPtr claim, std::string reason,
                               std::string detail = {}) const;
 };
+
+// Counts a claim that has just been deleted, and the pods that must leave it.
+void count_disruption(const Services& services, const api::NodeClaim& claim,
+                      const std::string& reason);
 
 // The fields that identify a claim in a log line.
 [[nodiscard]] json::Object log_fields(const api::NodeClaim& claim);

@@ -29,7 +29,7 @@ Machine Fleet::machine_of(const api::ClaimPtr& claim) {
   if (claim->provider_id.empty()) {
     std::shared_ptr<const Forecast>& forecast = forecasts_[claim->meta.name];
     if (!forecast) {
-      const auto catalog = context_.cloud.catalog(claim->spec.node_class).value_or(nullptr);
+      const auto catalog = context_.catalog_of(*claim).value_or(nullptr);
       machine.forecast = std::make_shared<const Forecast>(forecast_launch(*claim, catalog.get()));
       // A guess made without a catalogue is not worth keeping.
       if (catalog) forecast = machine.forecast;
@@ -66,7 +66,7 @@ std::optional<Machine> Fleet::find(std::string_view name) {
 std::optional<api::PriceMicros> Fleet::price_of(const Machine& machine) const {
   if (machine.forecast) return machine.forecast->price_micros;
   if (!machine.claim) return std::nullopt;
-  const auto catalog = context_.cloud.catalog(machine.claim->spec.node_class);
+  const auto catalog = context_.catalog_of(*machine.claim);
   const api::Offering* const offering =
       catalog ? offering_of(**catalog, *machine.labels()) : nullptr;
   return offering == nullptr ? std::nullopt : std::optional(offering->price_micros);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/time.hpp"
+#include "control/gates.hpp"
 #include "engine/snapshot.hpp"
 
 namespace tenon::control {
@@ -17,6 +18,8 @@ struct Settings {
   bool steering = true;
   bool spot_to_spot = false;
   bool node_repair = false;
+  Gates gates;
+  bool observe_objects = true;  // Gauges for each object, and its transitions as events.
 };
 
 }  // namespace tenon::control

@@ -51,6 +51,21 @@ void Recorder::publish(const Kind& kind, const api::Metadata& about, Event event
   if (scope_.size() == 0) scope_.spawn(flush());
 }
 
+void Recorder::publish_transitions(const Kind& kind, const api::Metadata& about,
+                                   const api::Conditions& before, const api::Conditions& after) {
+  if (transitions_muted_) return;
+  for (const api::Condition& condition : after) {
+    const api::Condition* const old = find_condition(before, condition.type);
+    if (condition.status == (old == nullptr ? api::Status::unknown : old->status)) continue;
+    publish(kind, about,
+            {.reason = condition.type,
+             .message = fmt::format("{} is {} ({}){}{}", condition.type, name_of(condition.status),
+                                    condition.reason, condition.message.empty() ? "" : ": ",
+                                    condition.message),
+             .quiet_for = 0s});
+  }
+}
+
 // One at a time, so that events never take much of the rate limit from work that matters.
 Task<> Recorder::flush() {
   co_await sleep(client_.loop(), 0s);

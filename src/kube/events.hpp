@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "api/conditions.hpp"
 #include "kube/client.hpp"
 #include "runtime/async.hpp"
 
@@ -27,6 +28,11 @@ class Recorder {
   }
   void publish(const Kind& kind, const api::Metadata& about, Event event);
 
+  // An event for each condition whose status has changed, unless those are muted.
+  void publish_transitions(const Kind& kind, const api::Metadata& about,
+                           const api::Conditions& before, const api::Conditions& after);
+  void mute_transitions() { transitions_muted_ = true; }
+
  private:
   struct Series {
     ObjectKey key;  // Of the Event object.
@@ -45,6 +51,7 @@ class Recorder {
 
   Client& client_;
   std::map<std::string, Series> series_;
+  bool transitions_muted_ = false;
   Instant next_sweep_;
   std::uint64_t last_name_ = 0;
   std::deque<Write> backlog_;

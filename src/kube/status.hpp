@@ -29,17 +29,8 @@ Task<Result<std::shared_ptr<const T>>> update_status(Informer<T>& informer, Reco
 
   auto after =
       co_await informer.patch(before->meta.key(), status_patch(before->meta, std::move(status)));
-  if (!after) co_return after;
-  for (const api::Condition& condition : editor.conditions()) {
-    const api::Condition* const old = find_condition(before->conditions, condition.type);
-    if (condition.status == (old == nullptr ? api::Status::unknown : old->status)) continue;
-    events.publish(
-        *before, {.reason = condition.type,
-                  .message = fmt::format("{} is {} ({}){}{}", condition.type,
-                                         name_of(condition.status), condition.reason,
-                                         condition.message.empty() ? "" : ": ", condition.message),
-                  .quiet_for = 0s});
-  }
+  if (after)
+    events.publish_transitions(T::kind, before->meta, before->conditions, editor.conditions());
   co_return after;
 }
 

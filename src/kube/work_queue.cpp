@@ -15,7 +15,11 @@ Next Next::or_sooner(Next other) const {
 }
 
 WorkQueue::WorkQueue(Loop& loop, Options options, Reconcile reconcile)
-    : loop_(loop), options_(std::move(options)), reconcile_(std::move(reconcile)), scope_(loop) {}
+    : loop_(loop), options_(std::move(options)), reconcile_(std::move(reconcile)), scope_(loop) {
+  if (options_.metrics == nullptr) return;
+  metrics_.emplace(*options_.metrics, options_.name);
+  options_.metrics->on_scrape(std::bind_front(&WorkQueue::export_gauges, this));
+}
 
 void WorkQueue::start() {
   started_ = true;
@@ -28,6 +32,8 @@ void WorkQueue::add(const api::ObjectKey& key) {
   if (entry.queued || entry.running || entry.backing_off) return;
   entry.queued = true;
   entry.timer = {};
+  entry.since = loop_.steady();
+  if (metrics_) metrics_->added();
   ready_.push_back(key);
   dispatch_soon();
 }
@@ -62,6 +68,8 @@ Task<> WorkQueue::run(api::ObjectKey key) {
   Entry& entry = entries_.at(key);
   entry.queued = false;
   entry.running = true;
+  if (metrics_) metrics_->started(loop_.steady() - entry.since);
+  entry.since = loop_.steady();
   const Result<Next> next = co_await reconcile_(key);
   entry.running = false;
   dispatch_soon();
@@ -69,6 +77,11 @@ Task<> WorkQueue::run(api::ObjectKey key) {
   if (next) entry.failures = 0;
   const bool stale =
       failed_with(next, ErrorKind::conflict) || failed_with(next, ErrorKind::not_found);
+  if (metrics_) {
+    using enum QueueMetrics::Outcome;
+    metrics_->finished(next ? (next->delay ? requeue_after : success) : (stale ? requeue : error),
+                       loop_.steady() - entry.since);
+  }
   if (!next && !stale) {
     log::error("reconcile failed", next.error(),
                {{"controller", options_.name}, {options_.kind, log::named(key.name, key.ns)}});
@@ -84,6 +97,14 @@ Task<> WorkQueue::run(api::ObjectKey key) {
   } else if (!entry.timer.pending()) {
     entries_.erase(key);
   }
+}
+
+void WorkQueue::export_gauges(const Metrics::SetGauge& set) const {
+  std::vector<Duration> running;
+  for (const auto& [key, entry] : entries_) {
+    if (entry.running) running.push_back(loop_.steady() - entry.since);
+  }
+  metrics_->export_gauges(set, started_ ? ready_.size() : 0, options_.concurrency, running);
 }
 
 }  // namespace tenon::kube

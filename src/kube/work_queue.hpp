@@ -8,6 +8,7 @@
 
 #include "api/metadata.hpp"
 #include "base/result.hpp"
+#include "kube/queue_metrics.hpp"
 #include "runtime/async.hpp"
 #include "runtime/pacing.hpp"
 
@@ -29,10 +30,11 @@ class WorkQueue {
  public:
   using Reconcile = std::function<Task<Result<Next>>(api::ObjectKey)>;
   struct Options {
-    std::string name;       // For logs: `nodeclaim.lifecycle`.
+    std::string name;       // For logs and metrics: `nodeclaim.lifecycle`.
     std::string_view kind;  // For logs: what the keys name.
     std::size_t concurrency = 16;
     Backoff backoff;
+    Metrics* metrics = nullptr;  // The queue must outlive its last scrape.
   };
 
   WorkQueue(Loop& loop, Options options, Reconcile reconcile);
@@ -51,15 +53,18 @@ class WorkQueue {
     bool changed = false;  // It was added while it ran.
     bool backing_off = false;
     int failures = 0;
+    Instant since;  // When it was queued, or began to run.
     Loop::Timer timer;
   };
 
   void dispatch_soon();
   Task<> run(api::ObjectKey key);
+  void export_gauges(const Metrics::SetGauge& set) const;
 
   Loop& loop_;
   Options options_;
   Reconcile reconcile_;
+  std::optional<QueueMetrics> metrics_;
   bool started_ = false;
   std::map<api::ObjectKey, Entry> entries_;
   std::deque<api::ObjectKey> ready_;

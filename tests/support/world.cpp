@@ -65,7 +65,7 @@ struct World::Controller {
   }
 
   Task<> run() {
-    cluster.start();
+    cluster.start(context.settings.gates);
     while (cluster.problem()) co_await sleep(context.loop, 10ms);
     reconcilers.emplace(context);
   }

@@ -22,9 +22,10 @@ kube::Lease::Options lease_options(const RunOptions& options, const kube::Config
 
 Controller::Controller(Ports ports, RunOptions options, const kube::Config& config)
     : options_(std::move(options)),
-      lease_client_(ports.loop, ports.http, config),
+      kube_meter_(ports.http, ports.loop, metrics_),
+      lease_client_(ports.loop, kube_meter_, config),
       lease_(lease_client_, lease_options(options_, config, ports.random)),
-      kube_fence_(ports.http, [this] { return !may_write(); }),
+      kube_fence_(kube_meter_, [this] { return !may_write(); }),
       // AWS's reads are POSTs too, and a standby may make them.
       cloud_fence_(ports.http, [this] { return stopping_ || (leading_ && !may_write()); }),
       client_(ports.loop, kube_fence_, config, options_.kube_limit),
@@ -62,7 +63,7 @@ Task<> Controller::await_caches() {
 }
 
 Task<> Controller::run() {
-  cluster_.start();
+  cluster_.start(options_.control.gates);
   cloud_->start();
   // A process that cannot see the cluster must not keep the lease from one that can.
   co_await await_caches();

@@ -7,6 +7,7 @@
 #include "control/reconcilers.hpp"
 #include "kube/fence.hpp"
 #include "kube/lease.hpp"
+#include "kube/meter.hpp"
 
 namespace tenon::cli {
 
@@ -40,6 +41,7 @@ class Controller {
 
   RunOptions options_;
   Metrics metrics_;
+  kube::Meter kube_meter_;
   // The lease has a client of its own, so that no backlog of other requests can delay a renewal.
   kube::Client lease_client_;
   kube::Lease lease_;

@@ -42,7 +42,10 @@ std::optional<Drift> from_pool(const api::NodeClaim& claim, const api::NodePool&
 
 DriftWatch::DriftWatch(Context& context)
     : context_(context),
-      queue_(context.loop, {.name = "nodeclaim.drift", .kind = api::NodeClaim::kind.name},
+      queue_(context.loop,
+             {.name = "nodeclaim.disruption",
+              .kind = api::NodeClaim::kind.name,
+              .metrics = &context.metrics},
              std::bind_front(&DriftWatch::reconcile, this)) {
   Cluster& cluster = context.cluster;
   cluster.claims.on_change([this](const api::ClaimPtr& before, const api::ClaimPtr& after) {

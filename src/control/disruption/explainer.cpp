@@ -42,7 +42,10 @@ const Wording& wording_of(Obstacle::Kind kind) {
 Explainer::Explainer(Context& context)
     : context_(context),
       queue_(context.loop,
-             {.name = "nodeclaim.retention", .kind = api::NodeClaim::kind.name, .concurrency = 1},
+             {.name = "nodeclaim.retention",
+              .kind = api::NodeClaim::kind.name,
+              .concurrency = 1,
+              .metrics = &context.metrics},
              std::bind_front(&Explainer::reconcile, this)) {
   context.cluster.claims.on_change([this](const api::ClaimPtr& before, const api::ClaimPtr& after) {
     if (before && (!after || after->meta.deleting())) records_.erase(before->meta.name);
@@ -86,9 +89,9 @@ Task<Result<kube::Next>> Explainer::reconcile(api::ObjectKey key) {
   if (!wording.event.empty()) {
     const bool must_go = claim->is(api::condition::drifted);
     publish_on_both(context_, key.name,
-                            {.reason = must_go ? "DisruptionBlocked" : std::string(wording.event),
-                             .message = message,
-                             .quiet_for = 15min});
+                    {.reason = must_go ? "DisruptionBlocked" : std::string(wording.event),
+                     .message = message,
+                     .quiet_for = 15min});
   }
   if (const api::PoolPtr pool = context_.pool_of(*claim);
       pool && wording.kind == Obstacle::Kind::pool_budget) {

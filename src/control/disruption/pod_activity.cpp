@@ -15,7 +15,10 @@ bool runs_on_a_node(const api::PodPtr& pod) {
 
 PodActivity::PodActivity(Context& context)
     : context_(context),
-      queue_(context.loop, {.name = "nodeclaim.activity", .kind = api::NodeClaim::kind.name},
+      queue_(context.loop,
+             {.name = "nodeclaim.podevents",
+              .kind = api::NodeClaim::kind.name,
+              .metrics = &context.metrics},
              std::bind_front(&PodActivity::reconcile, this)) {
   Cluster& cluster = context.cluster;
   const auto add_all = [this] {

@@ -17,7 +17,8 @@ constexpr Metric repairs{"karpenter_nodeclaims_unhealthy_disrupted_total",
 
 Repair::Repair(Context& context)
     : context_(context),
-      queue_(context.loop, {.name = "node.repair", .kind = api::Node::kind.name},
+      queue_(context.loop,
+             {.name = "node.health", .kind = api::Node::kind.name, .metrics = &context.metrics},
              std::bind_front(&Repair::reconcile, this)) {
   if (!context.settings.node_repair) return;
   const auto add = [this](const NodePtr& node) {

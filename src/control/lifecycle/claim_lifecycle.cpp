@@ -21,7 +21,8 @@ ClaimLifecycle::ClaimLifecycle(Context& context, Steering& steering, PoolHealth&
       queue_(context.loop,
              {.name = "nodeclaim.lifecycle",
               .kind = api::NodeClaim::kind.name,
-              .concurrency = concurrency},
+              .concurrency = concurrency,
+              .metrics = &context.metrics},
              std::bind_front(&ClaimLifecycle::reconcile, this)) {
   Cluster& cluster = context.cluster;
   cluster.claims.on_change([this](const api::ClaimPtr& before, const api::ClaimPtr& after) {

@@ -21,7 +21,11 @@ kube::Event failed_draining(std::string_view cause) {
 
 Evictor::Evictor(Context& context)
     : context_(context),
-      queue_(context.loop, {.name = "eviction", .kind = api::Pod::kind.name, .backoff = retry},
+      queue_(context.loop,
+             {.name = "eviction-queue",
+              .kind = api::Pod::kind.name,
+              .backoff = retry,
+              .metrics = &context.metrics},
              std::bind_front(&Evictor::reconcile, this)) {
   queue_.start();
 }

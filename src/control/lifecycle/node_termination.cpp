@@ -65,7 +65,10 @@ NodeTermination::NodeTermination(Context& context)
     : context_(context),
       evictor_(context),
       queue_(context.loop,
-             {.name = "node.termination", .kind = api::Node::kind.name, .concurrency = 500},
+             {.name = "node.termination",
+              .kind = api::Node::kind.name,
+              .concurrency = 500,
+              .metrics = &context.metrics},
              std::bind_front(&NodeTermination::reconcile, this)) {
   context.cluster.nodes.on_change([this](const NodePtr& before, const NodePtr& after) {
     if (after && after->meta.deleting() && !(before && before->meta.deleting()))

@@ -68,7 +68,10 @@ PoolStatus::PoolStatus(Context& context, Fleet& fleet, PoolHealth& health)
     : context_(context),
       fleet_(fleet),
       health_(health),
-      queue_(context.loop, {.name = "nodepool.status", .kind = api::NodePool::kind.name},
+      queue_(context.loop,
+             {.name = "nodepool.status",
+              .kind = api::NodePool::kind.name,
+              .metrics = &context.metrics},
              std::bind_front(&PoolStatus::reconcile, this)) {
   Cluster& cluster = context.cluster;
   const auto add_all = [this] {

@@ -91,8 +91,7 @@ void Provisioner::watch() {
 bool Provisioner::learnt_from(const api::NodeClaim& abandoned) {
   const auto planned_with = catalog_of_last_launch_.find(abandoned.pool_name());
   return planned_with == catalog_of_last_launch_.end() ||
-         planned_with->second.lock() !=
-             context_.cloud.catalog(abandoned.spec.node_class).value_or(nullptr);
+         planned_with->second.lock() != context_.catalog_of(abandoned).value_or(nullptr);
 }
 
 Task<> Provisioner::run() {

@@ -89,7 +89,7 @@ Result<std::shared_ptr<const api::Catalog>> Snapshots::catalog_of(const api::Nod
     return fail(ErrorKind::not_ready, "is paused until {}: {}", format_time(*until),
                 health_.verdict(pool).message);
   }
-  auto catalog = context_.cloud.catalog(pool.template_spec.node_class);
+  auto catalog = context_.catalog_of(pool);
   if (!catalog) return fail("has no instance types", catalog.error());
   return catalog;
 }

@@ -24,7 +24,8 @@ Steering::Steering(Context& context, Fleet& fleet)
     : context_(context),
       fleet_(fleet),
       enabled_(context.settings.steering),
-      queue_(context.loop, {.name = "steering", .kind = api::Pod::kind.name},
+      queue_(context.loop,
+             {.name = "steering", .kind = api::Pod::kind.name, .metrics = &context.metrics},
              std::bind_front(&Steering::reconcile, this)) {
   Cluster& cluster = context.cluster;
   cluster.pods.on_change(std::bind_front(&Steering::on_pod, this));
