@@ -1,11 +1,13 @@
-# All that the controller may do. The names are Karpenter's, because IAM trust policies pin them.
+# All that the controller may do. The chart renames each role for its release, takes those with
+# `openshift` in their name only there, and keeps only the reading verbs for a dry run. The sandbox
+# applies this file as it is.
 apiVersion: v1
 kind: ServiceAccount
-metadata: {name: karpenter, namespace: kube-system}
+metadata: {name: tenon, namespace: kube-system}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: karpenter}
+metadata: {name: tenon-core}
 rules:
   # What decisions depend on.
   - apiGroups: [""]
@@ -24,13 +26,17 @@ rules:
     resources: [servicecidrs]
     resourceNames: [kubernetes]
     verbs: [get]
-  # Watched only with SCHEDULER_CONFIG, whose constraints count the pods that these select.
+  # The constraints of SCHEDULER_CONFIG count the pods that these select, and capacity buffers take
+  # their shape and size from them.
   - apiGroups: [""]
-    resources: [services, replicationcontrollers]
+    resources: [services]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [podtemplates, replicationcontrollers]
+    verbs: [get, list, watch]
   - apiGroups: [apps]
-    resources: [replicasets, statefulsets]
-    verbs: [list, watch]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [get, list, watch]
 
   # Tenon's own kinds.
   - apiGroups: [karpenter.sh]
@@ -40,13 +46,16 @@ rules:
     resources: [nodepools]
     verbs: [get, list, watch, patch]
   - apiGroups: [karpenter.sh]
-    resources: [nodeclaims/status, nodepools/status]
+    resources: [nodeoverlays]
+    verbs: [get, list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims/status, nodepools/status, nodeoverlays/status]
     verbs: [patch]
-  - apiGroups: [karpenter.k8s.aws]
-    resources: [ec2nodeclasses]
-    verbs: [get, list, watch, patch]
-  - apiGroups: [karpenter.k8s.aws]
-    resources: [ec2nodeclasses/status]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [capacitybuffers]
+    verbs: [get, list, watch]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [capacitybuffers/status]
     verbs: [patch]
   # OpenShift asks for this before it lets an owner reference block a deletion.
   - apiGroups: [karpenter.sh]
@@ -74,14 +83,74 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {name: karpenter}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: karpenter}
-subjects:
-  - {kind: ServiceAccount, name: karpenter, namespace: kube-system}
+metadata: {name: tenon-core}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenon-core}
+subjects: [{kind: ServiceAccount, name: tenon, namespace: kube-system}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: tenon}
+rules:
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses/status]
+    verbs: [patch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses/finalizers]
+    verbs: [update]
+
+  # Each v1alpha5 Provisioner gets a NodePool and an EC2NodeClass, which go when it does.
+  - apiGroups: [karpenter.sh]
+    resources: [provisioners]
+    verbs: [get, list, watch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [awsnodetemplates]
+    verbs: [get, list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [provisioners/status]
+    verbs: [patch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [awsnodetemplates/status]
+    verbs: [patch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [create]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: tenon}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenon}
+subjects: [{kind: ServiceAccount, name: tenon, namespace: kube-system}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: tenon-openshift}
+rules:
+  - apiGroups: [certificates.k8s.io]
+    resources: [certificatesigningrequests]
+    verbs: [get, list, watch]
+  - apiGroups: [certificates.k8s.io]
+    resources: [certificatesigningrequests/approval]
+    verbs: [update]
+  - apiGroups: [certificates.k8s.io]
+    resources: [signers]
+    resourceNames: [kubernetes.io/kube-apiserver-client-kubelet, kubernetes.io/kubelet-serving]
+    verbs: [approve]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: tenon-openshift}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenon-openshift}
+subjects: [{kind: ServiceAccount, name: tenon, namespace: kube-system}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: karpenter, namespace: kube-system}
+metadata: {name: tenon, namespace: kube-system}
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -90,6 +159,17 @@ rules:
     resources: [leases]
     resourceNames: [karpenter-leader-election]
     verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: tenon, namespace: kube-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenon}
+subjects: [{kind: ServiceAccount, name: tenon, namespace: kube-system}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: tenon-dns, namespace: kube-system}
+rules:
   # The cluster's DNS address goes into each node's user data.
   - apiGroups: [""]
     resources: [services]
@@ -98,7 +178,6 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: karpenter, namespace: kube-system}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: karpenter}
-subjects:
-  - {kind: ServiceAccount, name: karpenter, namespace: kube-system}
+metadata: {name: tenon-dns, namespace: kube-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenon-dns}
+subjects: [{kind: ServiceAccount, name: tenon, namespace: kube-system}]

@@ -8,7 +8,7 @@ tenon_embed(tenon_sandbox sandbox_parameters "${CMAKE_CURRENT_SOURCE_DIR}/aws/pa
 
 # All that `up` installs, as one YAML stream.
 file(GLOB manifests CONFIGURE_DEPENDS
-  "${PROJECT_SOURCE_DIR}/deploy/crds/*.yaml" "${PROJECT_SOURCE_DIR}/deploy/rbac.yaml")
+  "${PROJECT_SOURCE_DIR}/deploy/crds/*.yaml" "${PROJECT_SOURCE_DIR}/deploy/*.yaml")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manifests})
 file(READ host/cluster.yaml stream)
 foreach(manifest IN LISTS manifests)

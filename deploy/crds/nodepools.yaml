@@ -48,6 +48,14 @@ spec:
                     self.limits.size() == ('nodes' in self.limits ? 1 : 0)
                   message: a pool with replicas can only limit nodes
               properties:
+                labels:
+                  description: Misplaced, but read as template.metadata.labels, with a warning.
+                  type: object
+                  maxProperties: 100
+                  additionalProperties: &label-value
+                    type: string
+                    maxLength: 63
+                    pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$'
                 template:
                   description: What each NodeClaim of the pool starts from.
                   type: object
@@ -61,10 +69,7 @@ spec:
                           type: object
                           maxProperties: 100
                           x-kubernetes-map-type: atomic
-                          additionalProperties:
-                            type: string
-                            maxLength: 63
-                            pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$'
+                          additionalProperties: *label-value
                           x-kubernetes-validations:
                             - rule: "!('kubernetes.io/hostname' in self)"
                               message: a new node's kubernetes.io/hostname cannot be chosen
@@ -80,6 +85,11 @@ spec:
                       type: object
                       required: [nodeClassRef, requirements]
                       properties:
+                        nodeLabels:
+                          description: Misplaced, but read as template.metadata.labels, with a warning.
+                          type: object
+                          maxProperties: 100
+                          additionalProperties: *label-value
                         nodeClassRef:
                           description: The node class that says how to launch, such as an EC2NodeClass.
                           type: object
@@ -89,7 +99,10 @@ spec:
                             kind: {type: string, minLength: 1}
                             name: {type: string, minLength: 1}
                           x-kubernetes-validations:
-                            - rule: self.group == oldSelf.group && self.kind == oldSelf.kind
+                            - rule: >-
+                                (self.group == oldSelf.group && self.kind == oldSelf.kind) ||
+                                (oldSelf.kind == 'OpenshiftEC2NodeClass' &&
+                                self.group == 'karpenter.k8s.aws' && self.kind == 'EC2NodeClass')
                               message: group and kind cannot change; create another NodePool
                         requirements:
                           description: Rules that the node's labels must all meet.
@@ -108,7 +121,8 @@ spec:
                                   - rule: self != 'kubernetes.io/hostname'
                                     message: a new node's kubernetes.io/hostname cannot be chosen
                                   - rule: >-
-                                      self == 'karpenter.sh/capacity-type' ||
+                                      self in ['karpenter.sh/capacity-type',
+                                      'karpenter.sh/instance-family', 'karpenter.sh/instance-size'] ||
                                       !self.find('^[^/]+').endsWith('karpenter.sh')
                                     message: >-
                                       the domain karpenter.sh is restricted to karpenter.sh/capacity-type;
@@ -178,6 +192,12 @@ spec:
                       description: How long a node's pods must have stayed the same first, or Never.
                       type: string
                       default: 0s
+                      pattern: '^(([0-9]+[smh])+|Never)$'
+                    expireAfter:
+                      description: >-
+                        Its place in v1beta1. It is honoured, with a warning, unless
+                        template.spec.expireAfter differs from its default.
+                      type: string
                       pattern: '^(([0-9]+[smh])+|Never)$'
                     budgets:
                       description: >-

@@ -28,7 +28,8 @@ std::string log_tail(const Folder& folder, std::string_view component) {
 }
 
 std::string path_of_manifest(Field object) {
-  const std::string plural = lower_case(object["kind"].view()) + "s";
+  std::string plural = lower_case(object["kind"].view()) + "s";
+  if (plural.ends_with("policys")) plural.replace(plural.size() - 2, 2, "ies");
   return kube::path_of(
       {object["apiVersion"].view(), object["kind"].view(), plural},
       {object["metadata"]["namespace"].string(), object["metadata"]["name"].string()});
@@ -130,7 +131,7 @@ Task<Result<>> Startup::install() {
 Task<Result<>> Startup::sign_in_controller() {
   kube::Client::Request request{
       .method = "POST",
-      .path = "/api/v1/namespaces/kube-system/serviceaccounts/karpenter/token",
+      .path = "/api/v1/namespaces/kube-system/serviceaccounts/tenon/token",
       .body = R"({"spec": {"expirationSeconds": 31536000}})"};
   const auto reply = co_await client_.send(std::move(request));
   co_return reply
