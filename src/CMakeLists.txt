@@ -11,6 +11,7 @@ find_library(YAML_LIBRARY yaml REQUIRED)
 tenon_library(base base LINKS CLI11::CLI11 simdjson::simdjson ${YAML_LIBRARY})
 
 tenon_library(api api USES base)
+tenon_embed(tenon_api node_pool_crd "${PROJECT_SOURCE_DIR}/deploy/crds/nodepools.yaml")
 
 tenon_library(engine engine USES api LINKS highs::highs)
 # The verifier shares no code with the search, and so has some of the same names.
@@ -29,6 +30,7 @@ find_package(AWSSDK REQUIRED COMPONENTS core)
 tenon_library(aws aws GLUE USES control
   LINKS aws-cpp-sdk-core pugixml::pugixml tomlplusplus::tomlplusplus)
 tenon_embed(tenon_aws instance_types "${PROJECT_SOURCE_DIR}/data/instance-types.json")
+tenon_embed(tenon_aws node_class_crd "${PROJECT_SOURCE_DIR}/deploy/crds/ec2nodeclasses.yaml")
 
 tenon_library(cli cli GLUE USES aws)
 add_executable(tenon cli/main.cpp)

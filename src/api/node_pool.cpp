@@ -4,6 +4,11 @@
 #include "api/hash.hpp"
 #include "api/keys.hpp"
 #include "api/requirements.hpp"
+#include "api/schema.hpp"
+
+namespace tenon::embedded {
+std::string_view node_pool_crd();
+}  // namespace tenon::embedded
 
 namespace tenon::api {
 namespace {
@@ -56,6 +61,7 @@ Labels NodePool::node_labels() const {
 }
 
 NodePool read_node_pool(Field object) {
+  static const Schema schema(embedded::node_pool_crd());
   const Field spec = object["spec"].required();
   const Field claim = spec["template"].required();
   const Field disruption = spec["disruption"];
@@ -65,6 +71,7 @@ NodePool read_node_pool(Field object) {
                 .template_annotations = read_labels(claim["metadata"]["annotations"]),
                 .template_spec = read_claim_spec(claim["spec"].required()),
                 .template_hash = hash_pool_template(claim),
+                .unhashed_fields = unknown_fields(claim, schema.spec()["properties"]["template"]),
                 .consolidate_after = read_duration_or_never(disruption["consolidateAfter"], 0s),
                 .limits = read_resources(spec["limits"]),
                 .weight = static_cast<int>(spec["weight"].integer()),

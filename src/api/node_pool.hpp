@@ -43,6 +43,7 @@ struct NodePool {
   Labels template_annotations;
   ClaimSpec template_spec;
   std::string template_hash;
+  std::vector<std::string> unhashed_fields;  // Those of a newer Karpenter, in the template.
 
   std::optional<Duration> consolidate_after = 0s;  // Unset is `Never`.
   ConsolidationPolicy policy = ConsolidationPolicy::when_empty_or_underutilized;

@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "aws/drift.hpp"
 #include "aws/keys.hpp"
 #include "aws/selectors.hpp"
 #include "base/text.hpp"
@@ -15,13 +16,6 @@ api::Labels users_annotations(const NodeClass& node_class) {
   api::Labels annotations = node_class.meta.annotations;
   annotations.erase(std::string(annotation::observed_sizes));
   return annotations;
-}
-
-kube::Patch hash_patch(const std::optional<std::string>& hash) {
-  json::Object values;
-  values[annotation::class_hash_version] = class_hash_version;
-  if (hash) values[annotation::class_hash] = *hash;
-  return metadata_update("annotations", std::move(values));
 }
 
 kube::Next next_look(const ClassStatus& status, Time now) {
@@ -90,29 +84,11 @@ Task<Result<kube::Next>> ClassController::reconcile(api::ObjectKey key) {
       [&] { return next_look(resolved.status, context_.loop.now()); });
 }
 
-// Hashes of different versions cannot be compared, so at a change of version the claims are taken
-// to match the class. The class comes last, which makes a crash repeat the step.
-Task<Result<ClassPtr>> ClassController::stamp_hash(ClassPtr node_class) {
-  const auto version_of = [](const api::Metadata& meta) {
-    return api::value_of(meta.annotations, annotation::class_hash_version);
-  };
-  const std::string hash = node_class->hash(context_.ca_bundle());
-  if (version_of(node_class->meta) != class_hash_version) {
-    for (const api::ClaimPtr& claim : claims_of(*node_class)) {
-      if (version_of(claim->meta) == class_hash_version || claim->provider_id.empty()) continue;
-      const bool drifted = find_condition(claim->conditions, api::condition::drifted) != nullptr;
-      const auto written = co_await context_.cluster.claims.patch(
-          claim->meta.key(), hash_patch(drifted ? std::nullopt : std::optional(hash)));
-      if (!written && !failed_with(written, ErrorKind::not_found)) {
-        co_return std::unexpected(written.error());
-      }
-    }
-  } else if (api::value_of(node_class->meta.annotations, annotation::class_hash) == hash) {
-    co_return node_class;
-  }
-  kube::Patch patch = hash_patch(hash);
-  patch.if_version = node_class->meta.resource_version;
-  co_return co_await context_.classes.patch(node_class->meta.key(), std::move(patch));
+Task<Result<ClassPtr>> ClassController::stamp_hash(const ClassPtr& node_class) {
+  std::vector<api::ClaimPtr> launched = claims_of(*node_class);
+  std::erase_if(launched, [](const api::ClaimPtr& claim) { return claim->provider_id.empty(); });
+  return keep_stamped(context_, context_.classes, node_class, class_stamp(context_, *node_class),
+                      std::move(launched));
 }
 
 Task<Result<kube::Next>> ClassController::finalize(ClassPtr node_class) {

@@ -15,7 +15,7 @@ class ClassController {
 
  private:
   Task<Result<kube::Next>> reconcile(api::ObjectKey key);
-  Task<Result<ClassPtr>> stamp_hash(ClassPtr node_class);
+  Task<Result<ClassPtr>> stamp_hash(const ClassPtr& node_class);
   Task<Result<kube::Next>> finalize(ClassPtr node_class);
   [[nodiscard]] std::vector<api::ClaimPtr> claims_of(const NodeClass& node_class) const;
 

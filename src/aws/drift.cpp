@@ -12,14 +12,6 @@ namespace {
 using control::Drift;
 using Finding = Result<std::optional<Drift>>;
 
-bool hashes_differ(const api::Labels& of_class, const api::Labels& of_claim) {
-  const auto version = api::lookup(of_class, annotation::class_hash_version);
-  const auto wanted = api::lookup(of_class, annotation::class_hash);
-  const auto actual = api::lookup(of_claim, annotation::class_hash);
-  return version && version == api::lookup(of_claim, annotation::class_hash_version) && wanted &&
-         actual && wanted != actual;
-}
-
 Result<> check_resolved(const NodeClass& node_class, const Settings& settings) {
   std::vector types{condition::images_ready, condition::subnets_ready,
                     condition::security_groups_ready, condition::placement_group_ready};
@@ -71,6 +63,12 @@ Finding instance_drift(const ClassStatus& status, const Instance& instance) {
 
 }  // namespace
 
+control::Stamp class_stamp(const Context& context, const NodeClass& node_class) {
+  return {annotation::class_hash, annotation::class_hash_version,
+          node_class.hash(context.ca_bundle()),
+          control::stamp_version(class_hash_version, node_class.unhashed_fields)};
+}
+
 Task<Finding> find_drift(Context& context, Catalogs& catalogs, Instances& instances,
                          api::ClaimPtr claim) {
   const api::PoolPtr pool = context.cluster.pools.named(claim->pool_name());
@@ -78,7 +76,7 @@ Task<Finding> find_drift(Context& context, Catalogs& catalogs, Instances& instan
                                   ? context.live_class(pool->template_spec.node_class.name)
                                   : nullptr;
   if (!node_class) co_return std::nullopt;
-  if (hashes_differ(node_class->meta.annotations, claim->meta.annotations)) {
+  if (class_stamp(context, *node_class).differs(claim->meta)) {
     co_return Drift{"NodeClassDrift", fmt::format("EC2NodeClass {} has changed since the launch",
                                                   node_class->meta.name)};
   }

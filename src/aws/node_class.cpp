@@ -4,6 +4,11 @@
 #include <ranges>
 
 #include "api/hash.hpp"
+#include "api/schema.hpp"
+
+namespace tenon::embedded {
+std::string_view node_class_crd();
+}  // namespace tenon::embedded
 
 namespace tenon::aws {
 namespace {
@@ -237,8 +242,10 @@ bool is_ec2_class(const api::NodeClassRef& ref) {
 }
 
 NodeClass read_node_class(Field object) {
+  static const api::Schema schema(embedded::node_class_crd());
   NodeClass node_class{api::read_metadata(object), read_spec(object["spec"]),
-                       read_status(object["status"])};
+                       read_status(object["status"]),
+                       api::unknown_fields(object["spec"], schema.spec())};
   node_class.spec_hash = hash_class_spec(object["spec"], node_class.spec.family);
   return node_class;
 }

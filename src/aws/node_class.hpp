@@ -178,6 +178,7 @@ struct NodeClass {
   api::Metadata meta;
   ClassSpec spec;
   ClassStatus status;
+  std::vector<std::string> unhashed_fields;  // Those of a newer Karpenter.
   std::uint64_t spec_hash = 0;
 
   // The drift hash, which also covers the cluster's CA as nodes are given it, in base64.

@@ -54,6 +54,12 @@ struct RepairPolicy {
   Duration toleration;
 };
 
+// What the cloud can tell about an instance that has not joined.
+struct Prognosis {
+  std::string advice;     // The likely cause and the fix, or empty.
+  bool hopeless = false;  // The cloud has ended it.
+};
+
 // The port to the cloud. It only ever shows or touches instances that were launched for this
 // cluster, and never takes a failed or partial reply to mean that an instance is gone.
 class Cloud {
@@ -82,6 +88,9 @@ class Cloud {
   // after a lost reply, a claim gets at most one. It may annotate the claim. The claim is given up
   // on `no_capacity` and `not_ready`; any other error is retried, with its `code` as the reason.
   virtual Task<Result<Launched>> launch(api::ClaimPtr claim) = 0;
+  // From memory.
+  [[nodiscard]] virtual Prognosis prognosis(const api::NodeClaim& /*claim*/) const { return {}; }
+
   // Starts termination if it has not started. Called until it answers `gone`.
   virtual Task<Result<Termination>> terminate(std::string provider_id) = 0;
   // Whether the instance is still there, in any state but terminated.

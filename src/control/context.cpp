@@ -65,6 +65,12 @@ Task<Result<>> Context::check_safe_to_remove(api::ClaimPtr claim) const {
     answered = (co_await cloud.exists(claim->provider_id)).transform([](bool) {});
   }
   if (const auto problem = cluster.problem()) answered = std::unexpected(*problem);
+  // Without these the node can be neither drained nor replaced.
+  if (cluster.pools.unreadable().contains({{}, std::string(claim->pool_name())}) ||
+      cluster.nodes.unreadable().contains({{}, claim->node_name}) ||
+      failed_with(cloud.catalog(claim->spec.node_class), ErrorKind::invalid)) {
+    answered = fail(ErrorKind::invalid, "its Node, its pool or its class cannot be read");
+  }
   if (answered) co_return answered;
   co_return fail(ErrorKind::unreachable, "removing nothing for now: {}", answered.error().message);
 }

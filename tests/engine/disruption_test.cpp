@@ -225,6 +225,24 @@ TEST(DisruptionSearch, BalancedRefusesToMoveMostPodsForLittleOfThePrice) {
   }
 }
 
+TEST(DisruptionSearch, EachBalancedPoolScoresItsShareOfTheSaving) {
+  Estate estate("", "disruption: {consolidationPolicy: Balanced}");
+  for (const char* name : {"own", "idle", "other"}) estate.add_node(name, "medium");
+  estate.world.add({"web", 2, "cpu: 200m"}, "own");
+  auto plain = std::make_shared<api::NodePool>();
+  plain->meta.name = "plain";
+  estate.standings[2].pool = plain;
+  const Survey survey = estate.survey();
+  const api::PriceMicros price = survey.nodes[0].price_micros;
+
+  // Half of the saving is a quarter of the pool's price, for three quarters of its cost to move.
+  const std::vector<Score> scores = Balance(survey).scores(std::vector<NodeIndex>{0, 2}, price);
+  ASSERT_EQ(scores.size(), 1);
+  EXPECT_EQ(scores[0].pool_name, "default");
+  EXPECT_DOUBLE_EQ(scores[0].value, 1.0 / 3);
+  EXPECT_FALSE(scores[0].is_enough());
+}
+
 TEST(DisruptionAdvance, MendsAMoveWhoseRoomHasBeenTakenOrCallsItOff) {
   Estate estate;
   estate.add_node("going", "medium");

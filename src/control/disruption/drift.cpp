@@ -1,6 +1,7 @@
 #include "control/disruption/drift.hpp"
 
 #include "api/keys.hpp"
+#include "control/stamp.hpp"
 #include "engine/disruption/company.hpp"
 
 namespace tenon::control {
@@ -20,15 +21,7 @@ bool waits_for_room(const api::PodPtr& pod) {
 }
 
 std::optional<Drift> from_pool(const api::NodeClaim& claim, const api::NodePool& pool) {
-  const auto both = [&](std::string_view key) {
-    return std::pair(api::value_of(claim.meta.annotations, key),
-                     api::value_of(pool.meta.annotations, key));
-  };
-  const auto [own_hash, pool_hash] = both(api::annotation::pool_hash);
-  const auto [own_version, pool_version] = both(api::annotation::pool_hash_version);
-  // A claim can be newer than the pool's annotation, which lags behind its template.
-  if (!own_version.empty() && own_version == pool_version && !own_hash.empty() &&
-      !pool_hash.empty() && own_hash != pool_hash && own_hash != pool.template_hash) {
+  if (pool_stamp(pool).differs(claim.meta)) {
     return Drift{"NodePoolDrifted", "The pool's template has changed since the node was launched"};
   }
   for (const api::Expression& rule : pool.template_spec.requirements) {
@@ -38,7 +31,37 @@ std::optional<Drift> from_pool(const api::NodeClaim& claim, const api::NodePool&
   return std::nullopt;
 }
 
+std::optional<Drift> from_catalog(const Context& context, const api::NodeClaim& claim) {
+  const auto catalog = context.cloud.catalog(claim.spec.node_class);
+  if (!catalog || (*catalog)->types.empty() ||
+      context.loop.now() < claim.meta.created_at + catalog_grace) {
+    return std::nullopt;
+  }
+  const auto label = [&](std::string_view key) { return api::value_of(claim.meta.labels, key); };
+  const auto bought = api::parse_capacity_type(label(api::label::capacity_type));
+  // A reserved node runs on as On-Demand when its reservation ends.
+  const auto matches = [&](const api::Offering& offering) {
+    const api::Market& market = *offering.market;
+    return market.zone == label(api::label::zone) &&
+           (market.capacity_type == bought ||
+            (bought == api::CapacityType::reserved &&
+             market.capacity_type == api::CapacityType::on_demand));
+  };
+  const api::InstanceType* const type = (*catalog)->find(label(api::label::instance_type));
+  if (type != nullptr && std::ranges::any_of(type->offerings, matches)) return std::nullopt;
+  return Drift{"InstanceTypeNotFound",
+               fmt::format("{} is no longer offered as {} in {}", label(api::label::instance_type),
+                           label(api::label::capacity_type), label(api::label::zone))};
+}
+
 }  // namespace
+
+Task<Result<std::optional<Drift>>> find_drift(Context& context, api::ClaimPtr claim,
+                                              api::PoolPtr pool) {
+  auto drift = from_pool(*claim, *pool).or_else([&] { return from_catalog(context, *claim); });
+  if (drift) co_return drift;
+  co_return co_await context.cloud.drift(claim);
+}
 
 DriftWatch::DriftWatch(Context& context)
     : context_(context),
@@ -89,29 +112,6 @@ void DriftWatch::add_all_after(Duration delay) {
   });
 }
 
-std::optional<Drift> DriftWatch::from_catalog(const api::NodeClaim& claim) const {
-  const auto catalog = context_.cloud.catalog(claim.spec.node_class);
-  if (!catalog || (*catalog)->types.empty() ||
-      context_.loop.now() < claim.meta.created_at + catalog_grace) {
-    return std::nullopt;
-  }
-  const auto label = [&](std::string_view key) { return api::value_of(claim.meta.labels, key); };
-  const auto bought = api::parse_capacity_type(label(api::label::capacity_type));
-  // A reserved node runs on as On-Demand when its reservation ends.
-  const auto matches = [&](const api::Offering& offering) {
-    const api::Market& market = *offering.market;
-    return market.zone == label(api::label::zone) &&
-           (market.capacity_type == bought ||
-            (bought == api::CapacityType::reserved &&
-             market.capacity_type == api::CapacityType::on_demand));
-  };
-  const api::InstanceType* const type = (*catalog)->find(label(api::label::instance_type));
-  if (type != nullptr && std::ranges::any_of(type->offerings, matches)) return std::nullopt;
-  return Drift{"InstanceTypeNotFound",
-               fmt::format("{} is no longer offered as {} in {}", label(api::label::instance_type),
-                           label(api::label::capacity_type), label(api::label::zone))};
-}
-
 // A node that was launched with the DaemonSet in mind is left alone: its replacement would be no
 // better.
 std::optional<Drift> DriftWatch::from_daemons(const api::NodeClaim& claim) const {
@@ -155,17 +155,13 @@ Task<Result<kube::Next>> DriftWatch::reconcile(api::ObjectKey key) {
       !claim->is(condition::launched)) {
     co_return kube::Next::done();
   }
-  std::optional<Drift> drift =
-      from_pool(*claim, *pool).or_else([&] { return from_catalog(*claim); });
-  if (!drift) {
-    const auto found = co_await context_.cloud.drift(claim);
-    // The class's own status says what it lacks.
-    if (failed_with(found, ErrorKind::not_ready) || failed_with(found, ErrorKind::not_found)) {
-      co_return kube::Next::after(drift_recheck);
-    }
-    if (!found) co_return std::unexpected(found.error());
-    drift = found->or_else([&] { return from_daemons(*claim); });
+  const auto found = co_await find_drift(context_, claim, pool);
+  // The class's own status says what it lacks.
+  if (failed_with(found, ErrorKind::not_ready) || failed_with(found, ErrorKind::not_found)) {
+    co_return kube::Next::after(drift_recheck);
   }
+  if (!found) co_return std::unexpected(found.error());
+  const std::optional<Drift> drift = found->or_else([&] { return from_daemons(*claim); });
   const auto edit = [&drift](api::ConditionEditor& conditions) {
     if (drift) {
       conditions.set(condition::drifted, api::Status::yes, drift->reason, drift->message);

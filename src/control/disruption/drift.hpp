@@ -9,6 +9,10 @@
 
 namespace tenon::control {
 
+// How a launched claim differs from what its pool would launch now, if it does.
+Task<Result<std::optional<Drift>>> find_drift(Context& context, api::ClaimPtr claim,
+                                              api::PoolPtr pool);
+
 // Keeps each claim's Drifted condition, which says that its pool would no longer launch it.
 class DriftWatch {
  public:
@@ -17,7 +21,6 @@ class DriftWatch {
  private:
   void add_all_after(Duration delay);
   Task<Result<kube::Next>> reconcile(api::ObjectKey key);
-  [[nodiscard]] std::optional<Drift> from_catalog(const api::NodeClaim& claim) const;
   [[nodiscard]] std::optional<Drift> from_daemons(const api::NodeClaim& claim) const;
 
   Context& context_;

@@ -18,7 +18,8 @@ Inheritance::Inheritance(const Context& context, Fleet& fleet)
   if (std::ranges::none_of(machines, Eligibility::applies_to)) return;
   calm_period_ = context.settings.calm_period;
   if (calm_period_ > 0s) {
-    log::info("leaving the existing nodes alone at first", {{"for", format_duration(calm_period_)}});
+    log::info("leaving the existing nodes alone at first",
+              {{"for", format_duration(calm_period_)}});
   }
 
   const auto was_going = [](const Machine& each) {

@@ -96,7 +96,8 @@ void report_approval(const Context& context, const Move& move, const std::string
 
 }  // namespace
 
-void publish_on_both(const Context& context, std::string_view claim_name, const kube::Event& event) {
+void publish_on_both(const Context& context, std::string_view claim_name,
+                     const kube::Event& event) {
   const api::ClaimPtr claim = context.cluster.claims.named(claim_name);
   if (!claim) return;
   context.events.publish(*claim, event);
@@ -180,7 +181,8 @@ void report_roll_back(const Context& context, const Move& move, const std::strin
   context.metrics.count(rolled_back, decision_labels(move));
   log::info("called off a disruption", {{"disruption", summary}, {"cause", cause.message}});
   for (const Leaver& leaver : move.leavers) {
-    publish_on_both(context, leaver.name, {.reason = "DisruptionCalledOff", .message = cause.message});
+    publish_on_both(context, leaver.name,
+                    {.reason = "DisruptionCalledOff", .message = cause.message});
   }
 }
 

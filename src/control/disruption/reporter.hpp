@@ -24,7 +24,8 @@ void report_search(const Context& context, const engine::disruption::Findings& f
 // The node has dropped out of the target before anything was done to it.
 void report_dropped(const Context& context, const engine::disruption::Stay& stay);
 void report_start(const Context& context, const engine::disruption::Move& move,
-                  std::span<const Machine> machines, const std::string& summary, std::size_t followers);
+                  std::span<const Machine> machines, const std::string& summary,
+                  std::size_t followers);
 void report_roll_back(const Context& context, const engine::disruption::Move& move,
                       const std::string& summary, const Error& cause);
 

@@ -5,8 +5,8 @@
 #include <fmt/ranges.h>
 
 #include "api/budgets.hpp"
-#include "api/hash.hpp"
 #include "api/keys.hpp"
+#include "control/stamp.hpp"
 
 namespace tenon::control {
 namespace {
@@ -49,17 +49,6 @@ Verdict judge_class(const api::NodeClassRef& ref, const NodeClass* found,
   return {
       Status::no, ready->reason,
       fmt::format("{}: {}", name, (cause == found->conditions.end() ? *ready : *cause).message)};
-}
-
-json::Object hash_annotations(const api::NodePool& pool, bool with_hash) {
-  json::Object annotations{{api::annotation::pool_hash_version, api::pool_hash_version}};
-  if (with_hash) annotations[api::annotation::pool_hash] = pool.template_hash;
-  return {{"annotations", std::move(annotations)}};
-}
-
-bool has_our_hash_version(const api::Metadata& meta) {
-  return api::value_of(meta.annotations, api::annotation::pool_hash_version) ==
-         api::pool_hash_version;
 }
 
 }  // namespace
@@ -144,25 +133,12 @@ Task<Result<kube::Next>> PoolStatus::reconcile(api::ObjectKey key) {
   co_return saved.transform([](const api::PoolPtr&) { return kube::Next::done(); });
 }
 
-Task<Result<api::PoolPtr>> PoolStatus::stamp_hash(api::PoolPtr pool) {
-  if (has_our_hash_version(pool->meta)) {
-    if (api::value_of(pool->meta.annotations, api::annotation::pool_hash) == pool->template_hash) {
-      co_return pool;
-    }
-  } else {
-    // Hashes of different versions cannot be compared, so those claims are taken to be current.
-    // The pool is stamped last, so that a crash repeats this step.
-    const auto claims = context_.cluster.claims.all() | std::ranges::to<std::vector>();
-    for (const api::ClaimPtr& claim : claims) {
-      if (claim->pool_name() != pool->meta.name || has_our_hash_version(claim->meta)) continue;
-      const bool drifted = find_condition(claim->conditions, api::condition::drifted) != nullptr;
-      const auto saved = co_await context_.cluster.claims.patch(
-          claim->meta.key(), kube::metadata_patch(claim->meta, hash_annotations(*pool, !drifted)));
-      if (!saved) co_return std::unexpected(saved.error());
-    }
+Task<Result<api::PoolPtr>> PoolStatus::stamp_hash(const api::PoolPtr& pool) {
+  std::vector<api::ClaimPtr> claims;
+  for (const api::ClaimPtr& claim : context_.cluster.claims.all()) {
+    if (claim->pool_name() == pool->meta.name) claims.push_back(claim);
   }
-  co_return co_await context_.cluster.pools.patch(
-      pool->meta.key(), kube::metadata_patch(pool->meta, hash_annotations(*pool, true)));
+  return keep_stamped(context_, context_.cluster.pools, pool, pool_stamp(*pool), std::move(claims));
 }
 
 json::Object PoolStatus::changed_counters(const api::NodePool& pool) {

@@ -13,7 +13,7 @@ class PoolStatus {
 
  private:
   Task<Result<kube::Next>> reconcile(api::ObjectKey key);
-  Task<Result<api::PoolPtr>> stamp_hash(api::PoolPtr pool);
+  Task<Result<api::PoolPtr>> stamp_hash(const api::PoolPtr& pool);
   [[nodiscard]] json::Object changed_counters(const api::NodePool& pool);
 
   Context& context_;

@@ -1,7 +1,7 @@
 #include "control/provision/claims.hpp"
 
-#include "api/hash.hpp"
 #include "api/keys.hpp"
+#include "control/stamp.hpp"
 
 namespace tenon::control {
 namespace {
@@ -18,8 +18,7 @@ json::Object claim_object(const api::NodePool& pool, const engine::NewNode& node
   spec.requests = node.requests;
 
   api::Labels annotations = pool.template_annotations;
-  api::put(annotations, api::annotation::pool_hash, pool.template_hash);
-  api::put(annotations, api::annotation::pool_hash_version, api::pool_hash_version);
+  pool_stamp(pool).put_on(annotations);
   api::put(annotations, api::annotation::min_values_relaxed,
            fmt::to_string(node.min_values_relaxed));
 

@@ -12,7 +12,7 @@ struct Findings {
   std::vector<Move> moves;  // In the order in which to make them. Together they are the target.
   std::vector<Stay> stays;
   std::vector<Score> unbalanced;  // Single nodes that only the policy Balanced keeps.
-  bool complete = true;  // Else the work ran out, and some nodes are in neither list.
+  bool complete = true;           // Else the work ran out, and some nodes are in neither list.
 };
 
 // Replaces the drifted nodes, and then looks for the cheapest fleet that is worth the pods it

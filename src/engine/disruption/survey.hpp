@@ -66,7 +66,7 @@ struct Move {
   std::vector<Replacement> replacements;
   std::vector<Transfer> transfers;
   std::vector<Score> scores;  // One for each Balanced pool that loses a node.
-  bool begun = false;  // It is the rest of a larger move, whose first nodes have gone.
+  bool begun = false;         // It is the rest of a larger move, whose first nodes have gone.
 
   [[nodiscard]] api::PriceMicros saving_micros() const;
   [[nodiscard]] const Replacement* replacement(std::string_view name) const;
