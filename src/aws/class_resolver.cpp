@@ -1,6 +1,7 @@
 #include "aws/class_resolver.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/ranges.h>
 
@@ -81,12 +82,31 @@ void ClassResolver::forget(const std::string& class_name) {
   validator_.forget(class_name);
 }
 
-Task<ClassResolver::Resolution> ClassResolver::resolve(ClassPtr node_class) {
-  const api::Metadata& meta = node_class->meta;
+ClassResolver::Memory& ClassResolver::memory_of(const NodeClass& node_class) {
+  const api::Metadata& meta = node_class.meta;
   Memory& memory = memories_[meta.name];
   if (memory.uid != meta.uid || memory.generation != meta.generation) {
     memory = {meta.uid, meta.generation};
   }
+  return memory;
+}
+
+Task<Result<>> ClassResolver::observe_all() {
+  const Instant now = context_.loop.steady();
+  for (const ClassPtr& each : context_.classes.all() | std::ranges::to<std::vector>()) {
+    Instant& due = memory_of(*each).observation_due;
+    if (now < due) continue;
+    due = now + 1min;
+    Draft draft(*each, context_);
+    co_await resolve_reservations(draft);
+    co_await resolve_placement_group(draft);
+    if (!draft.trouble) co_return draft.trouble;
+  }
+  co_return {};
+}
+
+Task<ClassResolver::Resolution> ClassResolver::resolve(ClassPtr node_class) {
+  Memory& memory = memory_of(*node_class);
   Draft draft(*node_class, context_);
   {
     Scope steps(context_.loop);

@@ -21,6 +21,8 @@ class ClassResolver {
 
   // Every step runs, whatever became of the others. One that fails keeps its last result.
   Task<Resolution> resolve(ClassPtr node_class);
+  // Looks up just what catalogues need beyond the stored status, for a process that does not lead.
+  Task<Result<>> observe_all();
   void forget(const std::string& class_name);
 
  private:
@@ -33,8 +35,10 @@ class ClassResolver {
     Instant images_due;
     std::vector<Subnet> subnets;
     Instant subnets_due;
+    Instant observation_due;
   };
 
+  [[nodiscard]] Memory& memory_of(const NodeClass& node_class);
   Task<> resolve_images(Draft& draft, Memory& memory);
   Task<> resolve_subnets(Draft& draft, Memory& memory);
   Task<> resolve_security_groups(Draft& draft);

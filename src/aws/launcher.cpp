@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "aws/drift.hpp"
 #include "aws/keys.hpp"
 
 namespace tenon::aws {
@@ -104,8 +105,22 @@ Task<Result<control::Launched>> Launcher::launch(api::ClaimPtr claim) {
   co_return co_await report(claim, std::move(given));
 }
 
+Task<Result<>> Launcher::adopt(api::ClaimPtr claim) {
+  const Result<std::optional<Instance>> found = co_await adopter_.find(claim);
+  if (!found) co_return refuse(ErrorKind::failed, "LaunchOutcomeUnknown", found.error().message);
+  const ClassPtr node_class = context_.classes.named(claim->spec.node_class.name);
+  if (*found && node_class) {
+    given_[claim->meta.uid] = {**found, node_class->hash(context_.ca_bundle()),
+                               node_class->status.instance_profile};
+  }
+  co_return {};
+}
+
 // After each wait everything is looked at again, so that two calls for one claim cannot both order.
 Task<Result<>> Launcher::obtain(api::ClaimPtr claim) {
+  if (adopter_.may_have_instance(*claim)) {
+    if (Result<> looked = co_await adopt(claim); !looked) co_return looked;
+  }
   for (bool probed = false;;) {
     claim = newest(claim);
     if (given_.contains(claim->meta.uid) || !claim->provider_id.empty()) co_return {};
@@ -371,8 +386,9 @@ Task<Result<control::Launched>> Launcher::report(api::ClaimPtr claim, Given give
                      fmt::format("{} is of the unknown type {:?}", instance.id, instance.type));
   }
   control::Launched launched = describe(*claim, *node_class, *type, instance);
-  api::put(launched.annotations, annotation::class_hash, given.class_hash);
-  api::put(launched.annotations, annotation::class_hash_version, class_hash_version);
+  control::Stamp stamp = class_stamp(context_, *node_class);
+  stamp.hash = given.class_hash;
+  stamp.put_on(launched.annotations);
   api::put(launched.annotations, annotation::profile_name, given.profile);
   co_return launched;
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "aws/fleets.hpp"
+#include "aws/takeover/adopter.hpp"
 
 namespace tenon::aws {
 
@@ -21,6 +22,7 @@ class Launcher {
  public:
   Launcher(Context& context, Catalogs& catalogs, Fleets& fleets, Instances& instances);
 
+  void start() { adopter_.start(); }
   Task<Result<control::Launched>> launch(api::ClaimPtr claim);
 
  private:
@@ -58,6 +60,7 @@ class Launcher {
   [[nodiscard]] AttemptPtr attempt_of(const api::NodeClaim& claim);
   AttemptPtr track(std::string token, std::string class_hash, std::string profile);
 
+  Task<Result<>> adopt(api::ClaimPtr claim);
   Task<Result<>> obtain(api::ClaimPtr claim);
   Task<std::vector<Result<>>> launch_batch(std::vector<Request> batch);
   Task<Result<>> store(api::ClaimPtr claim, AttemptPtr attempt);
@@ -72,6 +75,7 @@ class Launcher {
   Catalogs& catalogs_;
   Fleets& fleets_;
   Instances& instances_;
+  Adopter adopter_{context_, catalogs_, instances_};
   std::map<std::string, AttemptPtr> attempts_;
   std::map<std::string, Given> given_;  // By claim UID, until the claim's status shows it.
   std::set<std::string> in_batch_;      // Claim UIDs.

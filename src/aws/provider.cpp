@@ -38,9 +38,14 @@ class Provider final : public control::Cloud {
   void start() override {
     context_.classes.start();
     catalogs_.inventory().start();
+    standing_by_.emplace(context_.loop);
+    standing_by_->spawn(
+        repeat(context_.loop, "nodeclass.observe", 1s, [this] { return resolver_.observe_all(); }));
   }
   std::optional<Error> problem() const override { return context_.classes.problem(); }
   void lead() override {
+    standing_by_.reset();
+    launcher_.start();
     templates_.start();
     profiles_.start();
     classes_.start();
@@ -64,6 +69,11 @@ class Provider final : public control::Cloud {
   }
   Result<CatalogPtr> catalog(const api::NodeClassRef& ref) override {
     if (const ClassPtr found = context_.classes.named(ref.name)) return catalogs_.of(found);
+    const auto& unreadable = context_.classes.unreadable();
+    if (const auto found = unreadable.find({{}, ref.name}); found != unreadable.end()) {
+      return fail(ErrorKind::invalid, "EC2NodeClass {} cannot be read: {}", ref.name,
+                  found->second);
+    }
     return fail(ErrorKind::not_found, "there is no EC2NodeClass {}", ref.name);
   }
   void on_change(std::function<void()> listener) override {
@@ -113,6 +123,7 @@ class Provider final : public control::Cloud {
   Tagger tagger_{context_, instances_, catalogs_.stock()};
   Interruptions interruptions_{context_, catalogs_.stock()};
   ZonalShift zonal_shift_{context_, cluster_, catalogs_.stock()};
+  std::optional<Scope> standing_by_;
   Scope scope_{context_.loop};
 };
 

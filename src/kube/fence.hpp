@@ -6,23 +6,28 @@
 
 namespace tenon::kube {
 
-// Lets only GET requests through while `closed` says so. It is asked at the last moment before each
+// Lets only reads through while `closed` says so. It is asked at the last moment before each
 // request leaves, so a leader whose lease has lapsed makes no further write.
 class Fence final : public HttpClient {
  public:
-  Fence(HttpClient& inner, std::function<bool()> closed)
-      : inner_(inner), closed_(std::move(closed)) {}
+  using IsRead = bool (*)(const HttpRequest&);
+
+  Fence(HttpClient& inner, std::function<bool()> closed, IsRead is_read = is_get)
+      : inner_(inner), closed_(std::move(closed)), is_read_(is_read) {}
 
   Task<Result<HttpResponse>> send(HttpRequest request) override {
-    if (request.method != "GET" && closed_()) {
-      co_return fail(ErrorKind::unreachable, "held back until the leader lease is renewed");
+    if (!is_read_(request) && closed_()) {
+      co_return fail(ErrorKind::unreachable, "held back: this process does not hold the lease");
     }
     co_return co_await inner_.send(std::move(request));
   }
 
  private:
+  static bool is_get(const HttpRequest& request) { return request.method == "GET"; }
+
   HttpClient& inner_;
   std::function<bool()> closed_;
+  IsRead is_read_;
 };
 
 }  // namespace tenon::kube

@@ -5,6 +5,7 @@
 #include "api/keys.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "control/preview/dry_run.hpp"
 #include "control/reconcilers.hpp"
 
 namespace tenon::testing {
@@ -67,7 +68,11 @@ struct World::Controller {
   Task<> run() {
     cluster.start(context.settings.gates);
     while (cluster.problem()) co_await sleep(context.loop, 10ms);
-    reconcilers.emplace(context);
+    if (context.settings.dry_run) {
+      dry_run.emplace(context);
+    } else {
+      reconcilers.emplace(context);
+    }
   }
 
   Random random;
@@ -77,6 +82,7 @@ struct World::Controller {
   control::Cluster cluster{client};
   control::Context context;
   std::optional<control::Reconcilers> reconcilers;
+  std::optional<control::DryRun> dry_run;
   Scope scope;
 };
 

@@ -1,6 +1,7 @@
 #include "cli/run/controller.hpp"
 
 #include "aws/provider.hpp"
+#include "aws/takeover/read_only.hpp"
 #include "base/file.hpp"
 
 namespace tenon::cli {
@@ -26,8 +27,8 @@ Controller::Controller(Ports ports, RunOptions options, const kube::Config& conf
       lease_client_(ports.loop, kube_meter_, config),
       lease_(lease_client_, lease_options(options_, config, ports.random)),
       kube_fence_(kube_meter_, [this] { return !may_write(); }),
-      // AWS's reads are POSTs too, and a standby may make them.
-      cloud_fence_(ports.http, [this] { return stopping_ || (leading_ && !may_write()); }),
+      cloud_fence_(
+          ports.http, [this] { return stopping_ || !may_write(); }, aws::only_reads),
       client_(ports.loop, kube_fence_, config, options_.kube_limit),
       events_(client_),
       cluster_(client_),
@@ -67,15 +68,18 @@ Task<> Controller::run() {
   cloud_->start();
   // A process that cannot see the cluster must not keep the lease from one that can.
   co_await await_caches();
+  Signal never(services_.loop);
+  if (options_.control.dry_run) {
+    log::info("watching without writing", {{"nodes", cluster_.nodes.size()}});
+    dry_run_.emplace(*context_);
+    co_await never.wait();
+  }
   if (!options_.disable_leader_election) co_await lease_.acquire();
   leading_ = true;
   log::info("leading", {{"nodes", cluster_.nodes.size()}, {"pods", cluster_.pods.size()}});
   reconcilers_.emplace(*context_);
 
-  if (options_.disable_leader_election) {
-    Signal never(services_.loop);
-    co_await never.wait();
-  }
+  if (options_.disable_leader_election) co_await never.wait();
   co_await lease_.hold();
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cli/run/options.hpp"
+#include "control/preview/dry_run.hpp"
 #include "control/reconcilers.hpp"
 #include "kube/fence.hpp"
 #include "kube/lease.hpp"
@@ -56,6 +57,7 @@ class Controller {
   std::unique_ptr<control::Cloud> cloud_;
   std::optional<control::Context> context_;
   std::optional<control::Reconcilers> reconcilers_;
+  std::optional<control::DryRun> dry_run_;
 };
 
 }  // namespace tenon::cli

@@ -31,6 +31,10 @@ void add_flags(Flags& flags, RunOptions& options, Spelled& spelled) {
             "Give up a claim that has no instance after this long");
   flags.add("--registration-timeout", control.registration_timeout,
             "Replace an instance that has not joined after this long");
+  flags.add("--calm-period", control.calm_period,
+            "Disrupt no node for this long after taking over a fleet");
+  flags.add("--dry-run", control.dry_run,
+            "Only log and export what Tenon would do; take no lease and write nothing");
   flags.add_choice("--preference-policy", spelled.preference_policy, {"Respect", "Ignore"},
                    "Whether pods' preferences may cost nodes");
   flags.add_choice("--min-values-policy", spelled.min_values_policy, {"Strict", "BestEffort"},
@@ -111,6 +115,8 @@ Result<> complete(RunOptions& options, const Spelled& spelled) {
        "--batch-idle-duration must be from 0s to 1h"},
       {control.batch_max >= 0s && control.batch_max <= 1h,
        "--batch-max-duration must be from 0s to 1h"},
+      {control.calm_period >= 0s && control.calm_period <= 24h * 30,
+       "--calm-period must be from 0s to 720h"},
       {is_timeout(control.launch_timeout), "--launch-timeout must be from 1s to 24h"},
       {is_timeout(control.registration_timeout), "--registration-timeout must be from 1s to 24h"},
   };

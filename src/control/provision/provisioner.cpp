@@ -55,7 +55,6 @@ Provisioner::Provisioner(Context& context, Fleet& fleet, Steering& steering,
     set(unschedulable_pods, {{"controller", "provisioner"}},
         static_cast<double>(unschedulable_pods_));
   });
-  batcher_.trigger("start");
   scope_.spawn(run());
 }
 
@@ -95,12 +94,14 @@ bool Provisioner::learnt_from(const api::NodeClaim& abandoned) {
 }
 
 Task<> Provisioner::run() {
+  // The pods that a new leader finds have waited long enough to be a batch.
+  co_await sleep(context_.loop, 0s);
   while (true) {
-    co_await batcher_.wait(pods_wait_ ? std::optional(retry_interval) : std::nullopt);
     // A stale picture could hide nodes that are already on their way.
     while (snapshots_.problem()) co_await sleep(context_.loop, 1s);
     pods_wait_ = true;
     pods_wait_ = co_await round();
+    co_await batcher_.wait(pods_wait_ ? std::optional(retry_interval) : std::nullopt);
   }
 }
 
