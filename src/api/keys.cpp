@@ -71,6 +71,7 @@ bool is_restricted(std::string_view key) {
   if (!key.contains('/') || is_well_known(key)) return false;
   // Every node of ours has the class's label, so selecting it is harmless.
   if (key == "karpenter.k8s.aws/ec2nodeclass") return false;
+  if (key == label::provisioner) return false;
   const std::string_view domain = key.substr(0, key.find('/'));
   return is_within(domain, "karpenter.sh") || is_within(domain, "karpenter.k8s.aws");
 }

@@ -3,6 +3,7 @@
 #include "api/choice.hpp"
 #include "api/hash.hpp"
 #include "api/keys.hpp"
+#include "api/pool_warnings.hpp"
 #include "api/requirements.hpp"
 #include "api/schema.hpp"
 
@@ -84,6 +85,10 @@ NodePool read_node_pool(Field object) {
     pool.policy = read_choice<ConsolidationPolicy>(policy, policy_names);
   }
   if (const Field budgets = disruption["budgets"]) pool.budgets = budgets.each(read_budget);
+  read_misspellings(spec, pool);
+  if (const auto name = lookup(pool.meta.annotations, annotation::provisioner)) {
+    put(pool.template_labels, label::provisioner, *name);
+  }
   return pool;
 }
 

@@ -54,6 +54,9 @@ Pod read_all_but_shape(Field object) {
   for (const std::string_view key : {annotation::do_not_disrupt, annotation::deletion_cost}) {
     if (const auto value = lookup(pod.meta.annotations, key)) put(kept, key, *value);
   }
+  if (value_of(pod.meta.annotations, annotation::do_not_evict) == "true") {
+    put(kept, annotation::do_not_disrupt, "true");
+  }
   pod.meta.annotations = std::move(kept);
   pod.meta.labels = Labels();
   return pod;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "aws/advice/pool_adviser.hpp"
 #include "aws/class_controller.hpp"
 #include "aws/drift.hpp"
 #include "aws/interruptions.hpp"
@@ -51,6 +52,7 @@ class Provider final : public control::Cloud {
     classes_.start();
     sizes_.start();
     tagger_.start();
+    adviser_.start();
     interruptions_.start();
     zonal_shift_.start();
     if (!context_.settings.reserved_capacity) return;
@@ -120,6 +122,7 @@ class Provider final : public control::Cloud {
   ClassResolver resolver_{context_, cluster_, catalogs_, fleets_, profiles_};
   ClassController classes_{context_, resolver_, profiles_, templates_};
   SizeObserver sizes_{context_};
+  PoolAdviser adviser_{context_};
   Tagger tagger_{context_, instances_, catalogs_.stock()};
   Interruptions interruptions_{context_, catalogs_.stock()};
   ZonalShift zonal_shift_{context_, cluster_, catalogs_.stock()};

@@ -14,6 +14,18 @@ constexpr Duration series_life = 10min;
 }  // namespace
 
 void Recorder::publish(const Kind& kind, const api::Metadata& about, Event event) {
+  // The user looks at the object that they wrote, and not at what was generated from it.
+  for (const api::OwnerReference& owner : about.owners) {
+    if (!event.warning || !owner.controller || !kind.api_version.starts_with("karpenter.") ||
+        !about.ns.empty() || owner.name != about.name) {
+      continue;
+    }
+    Event copy = event;
+    copy.message = fmt::format("{} {}: {}", kind.name, about.name, event.message);
+    publish({owner.api_version, owner.kind}, {.name = owner.name, .uid = owner.uid},
+            std::move(copy));
+  }
+
   const Loop& loop = client_.loop();
   forget_old_series();
   if (backlog_.size() >= max_backlog) return;
