@@ -32,6 +32,11 @@ tenon_library(aws aws GLUE USES control
 tenon_embed(tenon_aws instance_types "${PROJECT_SOURCE_DIR}/data/instance-types.json")
 tenon_embed(tenon_aws node_class_crd "${PROJECT_SOURCE_DIR}/deploy/crds/ec2nodeclasses.yaml")
 
-tenon_library(cli cli GLUE USES aws)
+tenon_library(legacy legacy GLUE USES aws)
+
+tenon_library(cli cli GLUE USES aws legacy LINKS ${YAML_LIBRARY})
+foreach(shell IN ITEMS bash zsh fish)
+  tenon_embed(tenon_cli ${shell}_completion "${CMAKE_CURRENT_SOURCE_DIR}/cli/completion/tenon.${shell}")
+endforeach()
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)

@@ -42,6 +42,8 @@ tenon_test(control tenon_test_support)
 
 tenon_test(aws tenon_sandbox tenon_test_support)
 
+tenon_test(legacy tenon_test_support)
+
 tenon_test(cli)
 
 tenon_test(sandbox)

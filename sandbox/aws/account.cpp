@@ -20,7 +20,8 @@ constexpr Duration block_notice = 30min;
 void add_cluster_resources(Account& account) {
   const std::string& name = account.options.cluster.name;
   const Tags discovery{{"karpenter.sh/discovery", name},
-                       {"kubernetes.io/cluster/" + name, "owned"}};
+                       {"kubernetes.io/cluster/" + name, "owned"},
+                       {"cluster-name", name}};
   for (std::size_t i = 0; i < 3; ++i) {
     Tags tags = discovery;
     api::put(tags, "Name", fmt::format("{}-private-{}", name, zones.at(i).name));
@@ -30,7 +31,8 @@ void add_cluster_resources(Account& account) {
   account.add_security_group("default", "default VPC security group", {});
 
   const std::string node_role = "KarpenterNodeRole-" + name;
-  for (const std::string& role : {node_role, account.options.cluster.controller_role()}) {
+  for (const std::string& role : {node_role, std::string("KarpenterNodeRole-Rafay"),
+                                  account.options.cluster.controller_role()}) {
     account.roles[role] = {.name = role};
   }
   for (const std::string& profile :

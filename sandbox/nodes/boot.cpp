@@ -26,7 +26,10 @@ Result<> check_cluster(const Account& account, const Instance& instance, const B
   }
   std::string endpoint = config.endpoint.value_or(cluster.endpoint);
   if (endpoint.ends_with('/')) endpoint.pop_back();
-  if (endpoint != cluster.endpoint) return wrong("the API server", endpoint, cluster.endpoint);
+  // The second stands for the address in values that were written with no sandbox in mind.
+  if (endpoint != cluster.endpoint &&
+      endpoint != fmt::format("https://{}.eks.example.com", cluster.name))
+    return wrong("the API server", endpoint, cluster.endpoint);
   if (config.ca_base64 &&
       !base64_decode(*config.ca_base64).value_or("").contains(trim(cluster.ca))) {
     return fail(ErrorKind::invalid, "user data: the certificate authority is not the cluster's");

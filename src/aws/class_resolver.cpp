@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "aws/advice/cluster_tags.hpp"
 #include "aws/selectors.hpp"
 
 namespace tenon::aws {
@@ -41,7 +42,9 @@ class ClassResolver::Draft {
   void found(std::string_view type, bool any, std::string_view reason, std::string_view what,
              const std::vector<Term>& terms) {
     if (any) return pass(type);
-    set(type, Status::no, reason, nothing_matches(what, context_.aws.region(), terms));
+    set(type, Status::no, reason,
+        nothing_matches(what, context_.aws.region(), terms) +
+            other_cluster_hint(terms, context_.settings.cluster_name));
   }
 
   // What was true of this spec stays true while AWS cannot be asked: nodes and launches go on.

@@ -72,6 +72,29 @@ struct Flags::State {
     return !flag.strict;
   }
 
+  // Prints what `word` may become, a line each, with any help after a tab.
+  void complete(std::string_view previous, std::string_view word) const {
+    const auto offer_choices = [word](const Flag& flag) {
+      const std::string choices = flag.strict ? flag.option->get_type_name() : "";
+      for (const std::string_view choice : split(choices, '|')) {
+        if (choice.starts_with(word)) fmt::print("{}\n", choice);
+      }
+    };
+    for (const Flag& flag : flags) {
+      if (previous.starts_with('-') && flag.option->check_name(std::string(previous)) &&
+          flag.option->get_items_expected_max() > 0) {
+        return offer_choices(flag);
+      }
+    }
+    for (const Flag& flag : flags) {
+      if (flag.option->get_positional()) {
+        offer_choices(flag);
+      } else if (word.starts_with('-') && flag.option->get_name().starts_with(word)) {
+        fmt::print("{}\t{}\n", flag.option->get_name(), flag.option->get_description());
+      }
+    }
+  }
+
   CLI::App app;
   bool from_environment = false;
   std::vector<Flag> flags;
@@ -133,6 +156,13 @@ void Flags::add_choice(const std::string& names, std::string& target,
 }
 
 std::optional<int> Flags::parse(Arguments arguments) {
+  // The hidden flag by which `tenon __complete` asks.
+  if (constexpr std::string_view ask = "--complete-word=";
+      !arguments.empty() && arguments.back().starts_with(ask)) {
+    state_->complete(arguments.size() > 1 ? arguments[arguments.size() - 2] : "",
+                     std::string_view(arguments.back()).substr(ask.size()));
+    return 0;
+  }
   CLI::App& app = state_->app;
   std::vector<std::string> reversed(arguments.rbegin(), arguments.rend());
   for (std::string& argument : reversed) {

@@ -8,5 +8,7 @@ namespace tenon::cli {
 int run_command(Arguments arguments);
 int plan_command(Arguments arguments);
 int catalog_command(Arguments arguments);
+int convert_command(Arguments arguments);
+int completion_command(Arguments arguments);
 
 }  // namespace tenon::cli

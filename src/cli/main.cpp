@@ -24,15 +24,31 @@ constexpr std::array commands{
     Command{"run", "Run the controller", run_command},
     Command{"plan", "Show the nodes that some manifests need, and their cost", plan_command},
     Command{"catalog", "List instance types, with their sizes and prices", catalog_command},
+    Command{"convert", "Rewrite v1alpha5 and v1beta1 manifests as v1", convert_command},
+    Command{"completion", "Print a completion script for bash, zsh or fish", completion_command},
 };
 
 void print_usage(std::FILE* out) {
   fmt::print(out,
              "Tenon is a Kubernetes node autoscaler for AWS.\n\nUsage: tenon COMMAND [FLAGS]\n\n");
   for (const Command& command : commands) {
-    fmt::print(out, "  {:<10}{}\n", command.name, command.summary);
+    fmt::print(out, "  {:<12}{}\n", command.name, command.summary);
   }
   fmt::print(out, "\n`tenon COMMAND --help` lists a command's flags.\n");
+}
+
+// For the shells' scripts. The last of `words` is the one being typed.
+int complete(std::vector<std::string> words) {
+  if (words.empty()) return 1;
+  for (const Command& command : commands) {
+    if (words.size() == 1 && command.name.starts_with(words.front())) {
+      fmt::print("{}\t{}\n", command.name, command.summary);
+    } else if (words.size() > 1 && command.name == words.front()) {
+      words.back().insert(0, "--complete-word=");
+      return command.run(Arguments(words).subspan(1));
+    }
+  }
+  return 0;
 }
 
 }  // namespace
@@ -50,6 +66,7 @@ int main(int argc, char** argv) {
     print_usage(stdout);
     return 0;
   }
+  if (name == "__complete") return complete({arguments.begin() + 1, arguments.end()});
   const auto* const command = std::ranges::find(commands, name, &Command::name);
   if (command == commands.end()) {
     fmt::print(stderr, "tenon: {:?} is not a command.\n\n", name);

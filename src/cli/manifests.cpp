@@ -94,6 +94,21 @@ Result<> Manifests::load(const std::string& path) {
   return add(input_name(path), std::move(*bytes));
 }
 
+Result<> Manifests::load_all(const std::vector<std::string>& paths) {
+  if (paths.empty()) {
+    return fail(ErrorKind::invalid, "name the manifests with -f FILE, -f FOLDER or -f -");
+  }
+  if (std::ranges::count(paths, "-") > 1) {
+    return fail(ErrorKind::invalid, "standard input can be read only once; give - only once");
+  }
+  for (const std::string& path : paths) {
+    if (Result<> loaded = load(path); !loaded) return loaded;
+  }
+  // Most often, the command before the pipe has failed. An empty result would hide that.
+  if (!empty()) return {};
+  return fail(ErrorKind::invalid, "{} holds no Kubernetes object", input_name(paths.front()));
+}
+
 Result<> Manifests::load_folder(const std::string& path) {
   std::vector<fs::path> files;
   std::error_code error;

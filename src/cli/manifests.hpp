@@ -58,6 +58,8 @@ class Manifests {
  public:
   // A file, a folder with all that is below it, or `-` for standard input.
   [[nodiscard]] Result<> load(const std::string& path);
+  // Each path of a command's `-f`. Fails unless they hold something.
+  [[nodiscard]] Result<> load_all(const std::vector<std::string>& paths);
   // Fails if the text has documents but none of them is about Kubernetes.
   [[nodiscard]] Result<> add(const std::string& file, std::string bytes);
 

@@ -71,14 +71,29 @@ bool is_helm_test(Field object) {
   return object["metadata"]["annotations"]["helm.sh/hook"].view().starts_with("test");
 }
 
+Upgraded upgrade_for_plan(const Manifests& manifests, Notes& notes) {
+  // No plan depends on the instance profile.
+  Upgraded upgraded =
+      upgrade(manifests, {.settings{.default_instance_profile = "any"}, .assume_classes = true});
+  if (const auto* const error = upgraded.first_error()) throw ManifestError(error->message);
+  for (const Upgraded::Finding& finding : upgraded.findings) {
+    if (finding.level == Upgraded::Finding::Level::warning) notes.add(finding.message + '.');
+  }
+  if (upgraded.rewritten > 0) {
+    notes.add("Objects of older APIs keep their old defaults; `tenon convert` shows them as v1.");
+  }
+  return upgraded;
+}
+
 }  // namespace
 
-Inventory::Inventory(const Manifests& manifests, std::string_view default_namespace, Notes& notes) {
+Inventory::Inventory(const Manifests& manifests, std::string_view default_namespace, Notes& notes)
+    : upgraded_(upgrade_for_plan(manifests, notes)) {
   for (const KnownKind& kind : known_kinds) by_kind_.try_emplace(kind.name);
   for (const std::string& place : manifests.foreign()) {
     notes.add("Left out, as it is no Kubernetes object: {}.", place);
   }
-  for (const Manifest& manifest : manifests.objects()) {
+  for (const Manifest& manifest : upgraded_.objects) {
     read(manifest, [&](Field object) {
       const KnownKind* const kind = kind_of(manifest);
       if (kind == nullptr) {

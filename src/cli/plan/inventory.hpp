@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "api/metadata.hpp"
+#include "cli/convert/upgrade.hpp"
 #include "cli/manifests.hpp"
 #include "cli/plan/notes.hpp"
 
@@ -19,7 +20,8 @@ struct Definition {
   [[nodiscard]] std::string title() const { return manifest->kind + '/' + key.text(); }
 };
 
-// The objects that a plan depends on, as applying the files in order would leave them.
+// The objects that a plan depends on, as applying the files in order would leave them. Those of
+// older APIs are read as the v1 objects that stand for them.
 class Inventory {
  public:
   using Definitions = std::map<api::ObjectKey, Definition>;
@@ -33,6 +35,7 @@ class Inventory {
   [[nodiscard]] const std::map<std::string, std::size_t>& skipped() const { return skipped_; }
 
  private:
+  Upgraded upgraded_;
   std::map<std::string_view, Definitions> by_kind_;
   std::map<std::string, std::size_t> skipped_;
 };

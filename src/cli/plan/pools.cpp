@@ -8,26 +8,13 @@
 #include "api/keys.hpp"
 #include "api/node.hpp"
 #include "aws/offline_catalog.hpp"
-#include "base/text.hpp"
+#include "legacy/mapping.hpp"
 
 namespace tenon::cli {
 namespace {
 
+using legacy::reject_named_field;
 using Zones = std::set<std::string>;
-
-// Rejects the field that a problem starts with, as in `spec.taints[2]: ...`.
-[[noreturn]] void reject_named_field(Field object, std::string_view problem) {
-  const std::size_t colon = problem.find(": ");
-  FieldPath path = object.path();
-  for (const std::string_view step : split(problem.substr(0, colon), '.')) {
-    const std::size_t bracket = step.find('[');
-    path.emplace_back(std::string(step.substr(0, bracket)));
-    if (bracket == std::string_view::npos) continue;
-    const auto index = parse_integer(step.substr(bracket + 1, step.size() - bracket - 2));
-    path.emplace_back(static_cast<std::size_t>(index.value_or(0)));
-  }
-  throw FieldError(std::move(path), std::string(problem.substr(colon + 2)));
-}
 
 api::NodePool read_valid_pool(Field object) {
   api::NodePool pool = api::read_node_pool(object);
@@ -51,6 +38,9 @@ class Pools {
     }
     for (const auto& [key, definition] : inventory_.of("NodePool")) {
       api::NodePool pool = read_object(definition, read_valid_pool);
+      for (const api::Warning& warning : pool.misspellings) {
+        notes_.add(fmt::format("{}: {}.", definition.title(), warning.message));
+      }
       if (pool.replicas) {
         notes_.add("NodePool {} is static: it launches no node for a pod.", key.name);
       } else if (!pool.meta.deleting()) {

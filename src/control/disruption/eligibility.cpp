@@ -91,6 +91,13 @@ std::optional<Obstacle> Eligibility::against_consolidation(const Machine& machin
                                                            DisruptionReason reason,
                                                            bool in_target) const {
   if (!pool.consolidate_after) return Obstacle{Obstacle::Kind::policy, "consolidateAfter is Never"};
+  // It never held back a Provisioner's ttlSecondsAfterEmpty, which is WhenEmpty.
+  if (pool.policy != api::ConsolidationPolicy::when_empty &&
+      api::value_of(machine.node->meta.annotations, api::annotation::do_not_consolidate) ==
+          "true") {
+    return Obstacle{Obstacle::Kind::annotation, fmt::format("the node has the annotation {}",
+                                                            api::annotation::do_not_consolidate)};
+  }
   if (reason == DisruptionReason::underutilized) {
     if (pool.policy == api::ConsolidationPolicy::when_empty) {
       return Obstacle{Obstacle::Kind::policy, "it has pods, and consolidationPolicy is WhenEmpty"};
@@ -114,6 +121,9 @@ std::optional<Obstacle> Eligibility::against_consolidation(const Machine& machin
 std::optional<Obstacle> Eligibility::obstacle(const Machine& machine, const api::NodePool& pool,
                                               DisruptionReason reason, const Allowances& allowances,
                                               bool in_target) const {
+  if (const auto why = api::lookup(pool.meta.annotations, api::annotation::suspended)) {
+    return Obstacle{Obstacle::Kind::policy, fmt::format("its pool is suspended: {}", *why)};
+  }
   if (pool.replicas)
     return Obstacle{Obstacle::Kind::policy, "its pool has a fixed number of replicas"};
   if (const auto catalog = context_.cloud.catalog(pool.template_spec.node_class);

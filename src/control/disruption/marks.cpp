@@ -1,10 +1,15 @@
 #include "control/disruption/marks.hpp"
 
+#include "api/keys.hpp"
+
 namespace tenon::control {
 namespace {
 
 constexpr int most_mark_tries = 6;
 constexpr Backoff mark_retry{.first = 20ms, .longest = 1s};
+
+// What Karpenter before 1.0 may have left on a node.
+const api::Taint beta_mark{.key = std::string(api::taint::beta_disrupted)};
 
 Task<Result<>> edit_conditions(Context& context, api::ClaimPtr claim, kube::EditConditions edit) {
   for (int tries = 1;; ++tries) {
@@ -35,7 +40,8 @@ Task<Result<>> set_taint(Context& context, std::string node_name, api::Taint tai
 
 bool is_marked(const Machine& machine) {
   return machine.claim->is(api::condition::disruption_reason) ||
-         has_taint(machine.node->taints, api::disrupted_taint());
+         has_taint(machine.node->taints, api::disrupted_taint()) ||
+         has_taint(machine.node->taints, beta_mark);
 }
 
 Task<Result<>> mark(Context& context, Machine machine, api::DisruptionReason reason,
@@ -50,8 +56,9 @@ Task<Result<>> mark(Context& context, Machine machine, api::DisruptionReason rea
 }
 
 Task<Result<>> unmark(Context& context, Machine machine) {
-  const Result<> lifted =
-      co_await set_taint(context, machine.node->meta.name, api::disrupted_taint(), false);
+  const std::string& name = machine.node->meta.name;
+  Result<> lifted = co_await set_taint(context, name, api::disrupted_taint(), false);
+  if (lifted) lifted = co_await set_taint(context, name, beta_mark, false);
   if (!lifted) co_return lifted;
   co_return co_await edit_conditions(context, machine.claim, [](api::ConditionEditor& conditions) {
     conditions.remove(api::condition::disruption_reason);

@@ -1,3 +1,4 @@
+#include "api/keys.hpp"
 #include "control/lifecycle/steps.hpp"
 
 namespace tenon::control {
@@ -66,6 +67,11 @@ Task<Result<kube::Next>> enforce_deadlines(Context& context, PoolHealth& health,
   Result<> outcome = co_await context.check_safe_to_remove(claim);
   if (!outcome) co_return std::unexpected(outcome.error());
   if (deadline->reason == "expired") {
+    // A suspended pool could launch no replacement.
+    if (const api::PoolPtr pool = context.pool_of(*claim);
+        pool && pool->meta.annotations.contains(api::annotation::suspended)) {
+      co_return kube::Next::after(1min);
+    }
     co_return (co_await context.remove_claim(claim, "expired")).transform(kube::Next::done);
   }
 

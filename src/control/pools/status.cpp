@@ -18,6 +18,9 @@ using Verdict = PoolHealth::Verdict;
 constexpr Duration count_delay = 1s;
 
 Verdict judge_spec(const api::NodePool& pool) {
+  if (const auto why = api::lookup(pool.meta.annotations, api::annotation::suspended)) {
+    return {Status::no, "Suspended", std::string(*why)};
+  }
   const std::vector<std::string> problems = pool_problems(pool);
   if (problems.empty()) return {Status::yes};
   return {Status::no, "NodePoolValidationFailed", fmt::to_string(fmt::join(problems, "; "))};

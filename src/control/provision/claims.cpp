@@ -15,6 +15,9 @@ json::Object claim_object(const api::NodePool& pool, const engine::NewNode& node
                           const std::string& name) {
   api::ClaimSpec spec = pool.template_spec;
   spec.requirements = node.requirements;
+  // The CRD refuses this key in a requirement; the claim has it as a label.
+  std::erase_if(spec.requirements,
+                [](const api::Expression& each) { return each.key == api::label::provisioner; });
   spec.requests = node.requests;
 
   api::Labels annotations = pool.template_annotations;
