@@ -38,5 +38,7 @@ tenon_library(cli cli GLUE USES aws legacy LINKS ${YAML_LIBRARY})
 foreach(shell IN ITEMS bash zsh fish)
   tenon_embed(tenon_cli ${shell}_completion "${CMAKE_CURRENT_SOURCE_DIR}/cli/completion/tenon.${shell}")
 endforeach()
+set_source_files_properties(cli/version.cpp PROPERTIES COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}"
+  SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)

@@ -154,8 +154,11 @@ api::Catalog build_catalog(const RegionTypes& types, const NodeClass& node_class
     for (const Stall& stall : stalls) {
       std::optional<api::Offering> offering = offering_at(stall, type, inputs);
       if (!offering) continue;
-      offering->available = offering->available && launchable && stall.has_subnet &&
-                            (!inputs.in_stock || inputs.in_stock(hardware.name, *stall.market));
+      const bool on_sale = launchable && stall.has_subnet &&
+                           (!inputs.in_stock || inputs.in_stock(hardware.name, *stall.market));
+      offering->lacks_only_price =
+          on_sale && !offering->available && stall.reservation == nullptr && !type.on_demand;
+      offering->available = offering->available && on_sale;
       entry.offerings.push_back(std::move(*offering));
     }
   }

@@ -7,6 +7,9 @@ namespace tenon::aws {
 namespace {
 
 // Under the names that Karpenter's dashboards use.
+constexpr Metric calls_total{"aws_sdk_go_request_total", "Calls of AWS, by their last reply."};
+constexpr Metric call_seconds{"aws_sdk_go_request_duration_seconds",
+                              "How long a call of AWS took, with its retries."};
 constexpr Metric requests_total{"aws_sdk_go_request_attempt_total",
                                 "Requests sent to AWS, retries included."};
 constexpr Metric request_seconds{"aws_sdk_go_request_attempt_duration_seconds",
@@ -131,6 +134,10 @@ Task<Result<std::string>> Client::send(Call call, std::optional<Credentials> key
   call.request.transport = transport_;
   call.request.timeout = call.action == "CreateFleet" ? 4min : 1min;
 
+  const auto record_call = [this, &loop, began = loop.steady()](const MetricLabels& labels) {
+    ports_.metrics.count(calls_total, labels);
+    ports_.metrics.observe(call_seconds, labels, seconds(loop.steady() - began));
+  };
   bool in_doubt = false;
   for (int tries = 1;; ++tries) {
     if (call.service == Service::ec2) co_await pace(call.action);
@@ -145,7 +152,10 @@ Task<Result<std::string>> Client::send(Call call, std::optional<Credentials> key
                               {"code", fmt::to_string(response ? response->status : 0)}};
     ports_.metrics.count(requests_total, labels);
     ports_.metrics.observe(request_seconds, labels, seconds(loop.steady() - started));
-    if (response && response->ok()) co_return std::move(response->body);
+    if (response && response->ok()) {
+      record_call(labels);
+      co_return std::move(response->body);
+    }
 
     Error error = response ? read_error(action, *response)
                            : Error{ErrorKind::unreachable,
@@ -154,6 +164,7 @@ Task<Result<std::string>> Client::send(Call call, std::optional<Credentials> key
     const bool passing = error.kind == ErrorKind::unreachable || error.kind == ErrorKind::throttled;
     in_doubt |= error.kind == ErrorKind::unreachable;
     if (!passing || tries == call.tries) {
+      record_call(labels);
       // The last refusal says nothing about an earlier try whose reply was lost.
       if (in_doubt) error.kind = ErrorKind::unreachable;
       co_return std::unexpected(std::move(error));

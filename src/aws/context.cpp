@@ -2,6 +2,7 @@
 
 #include "aws/keys.hpp"
 #include "base/text.hpp"
+#include "control/context.hpp"
 #include "runtime/log.hpp"
 
 namespace tenon::aws {
@@ -72,8 +73,6 @@ void announce(Context& context, const api::NodeClaim& claim, const kube::Event& 
 }
 
 Task<Result<>> drain(Context& context, api::ClaimPtr claim, std::string reason) {
-  constexpr Metric disrupted_total{"karpenter_nodeclaims_disrupted_total",
-                                   "NodeClaims that Tenon deleted, by reason."};
   if (claim->meta.deleting()) co_return {};
   if (Result<> removed = co_await context.cluster.claims.remove(claim->meta); !removed)
     co_return removed;
@@ -83,11 +82,7 @@ Task<Result<>> drain(Context& context, api::ClaimPtr claim, std::string reason) 
            {.reason = "TerminatingOnInterruption",
             .message = "Draining the node: " + reason,
             .warning = true});
-  context.metrics.count(
-      disrupted_total,
-      {{"reason", reason},
-       {"nodepool", std::string(claim->pool_name())},
-       {"capacity_type", std::string(api::value_of(claim->meta.labels, label::capacity_type))}});
+  control::count_disruption(context, *claim, reason);
   co_return {};
 }
 

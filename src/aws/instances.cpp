@@ -210,6 +210,8 @@ Task<Result<Instance>> Instances::settle(std::string provider_id, std::optional<
 }
 
 Task<Result<control::Termination>> Instances::terminate(std::string provider_id) {
+  // Its claim could otherwise never go. An instance that it once had is collected as an orphan.
+  if (instance_id_of(provider_id).empty()) co_return control::Termination::gone;
   const Result<Instance> instance = co_await read(provider_id);
   if (!instance) co_return std::unexpected(instance.error());
   if (instance->state == State::gone) co_return control::Termination::gone;

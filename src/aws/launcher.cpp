@@ -158,6 +158,13 @@ Task<Result<>> Launcher::obtain(api::ClaimPtr claim) {
   co_return co_await batches_.submit(key, std::move(request));
 }
 
+Result<CatalogPtr> Launcher::catalog_for(const api::NodeClaim& claim, const ClassPtr& node_class) {
+  const api::PoolPtr pool = context_.cluster.pools.named(claim.pool_name());
+  return catalogs_.of(node_class).transform([&](const CatalogPtr& plain) {
+    return context_.cluster.overlaid.of(pool.get(), plain);
+  });
+}
+
 Result<Order> Launcher::order_for(const api::NodeClaim& claim) {
   const std::string& name = claim.spec.node_class.name;
   const ClassPtr node_class = context_.live_class(name);
@@ -174,7 +181,7 @@ Result<Order> Launcher::order_for(const api::NodeClaim& claim) {
     return refuse(ErrorKind::not_ready, "NodeClassNotReady",
                   fmt::format("EC2NodeClass {} is not ready: {}", name, ready->message));
   }
-  const Result<CatalogPtr> catalog = catalogs_.of(node_class);
+  const Result<CatalogPtr> catalog = catalog_for(claim, node_class);
   if (!catalog) {
     return refuse(ErrorKind::failed, "InstanceTypeResolutionFailed", catalog.error().message);
   }
@@ -347,7 +354,7 @@ bool Launcher::take(Attempt& attempt, const api::NodeClaim& claim, bool check_fi
   auto found = attempt.spare.begin();
   const ClassPtr node_class = context_.classes.named(claim.spec.node_class.name);
   if (const auto catalog =
-          check_fit && node_class ? catalogs_.of(node_class).value_or(nullptr) : nullptr) {
+          check_fit && node_class ? catalog_for(claim, node_class).value_or(nullptr) : nullptr) {
     found = std::ranges::find_if(attempt.spare, [&](const Instance& instance) {
       const api::InstanceType* const type = catalog->find(instance.type);
       const api::Market* const market = type != nullptr ? market_running(*type, instance) : nullptr;
@@ -363,7 +370,7 @@ bool Launcher::take(Attempt& attempt, const api::NodeClaim& claim, bool check_fi
 Task<Result<control::Launched>> Launcher::report(api::ClaimPtr claim, Given given) {
   const ClassPtr node_class = context_.classes.named(claim->spec.node_class.name);
   if (!node_class) co_return fail(ErrorKind::no_capacity, "the claim's EC2NodeClass is gone");
-  const Result<CatalogPtr> catalog = catalogs_.of(node_class);
+  const Result<CatalogPtr> catalog = catalog_for(*claim, node_class);
   if (!catalog) {
     co_return refuse(ErrorKind::failed, "InstanceTypeResolutionFailed", catalog.error().message);
   }

@@ -57,6 +57,9 @@ class Launcher {
 
   [[nodiscard]] api::ClaimPtr newest(const api::ClaimPtr& claim) const;
   [[nodiscard]] Result<Order> order_for(const api::NodeClaim& claim);
+  // With the NodeOverlays of the claim's pool.
+  [[nodiscard]] Result<CatalogPtr> catalog_for(const api::NodeClaim& claim,
+                                               const ClassPtr& node_class);
   [[nodiscard]] AttemptPtr attempt_of(const api::NodeClaim& claim);
   AttemptPtr track(std::string token, std::string class_hash, std::string profile);
 

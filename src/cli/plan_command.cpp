@@ -6,6 +6,7 @@
 #include "aws/endpoints.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/plan/gated.hpp"
 #include "cli/plan/report.hpp"
 #include "cli/terminal.hpp"
 #include "engine/verify.hpp"
@@ -114,19 +115,20 @@ engine::Plan plan_with_progress(const engine::Snapshot& snapshot) {
 int plan_command(Arguments arguments) {
   Request request;
   if (const auto status = parse_request(arguments, request)) return *status;
-  const Result<Scenario> scenario = load_scenario(request);
+  Result<Scenario> scenario = load_scenario(request);
   if (!scenario) {
     fmt::print(stderr, "tenon plan: {}\n", printable(scenario.error().message));
     return bad_input;
   }
 
-  const engine::Plan plan = plan_with_progress(scenario->snapshot);
+  engine::Plan plan = plan_with_progress(scenario->snapshot);
   const std::vector<engine::Fault> faults = engine::verify(scenario->snapshot, plan);
   for (const engine::Fault& fault : faults) {
     fmt::print(stderr, "tenon plan: a bug in Tenon made a faulty plan: {}\n",
                printable(fault.message));
   }
   if (!faults.empty()) return faulty_plan;
+  include_static_nodes(*scenario, plan);
 
   const auto format = request.output == "json"   ? plan_as_json
                       : request.output == "wide" ? plan_as_wide_table

@@ -27,9 +27,10 @@ Task<HttpResponse> answer_probe(const Controller& controller, HttpRequest reques
   co_return problem ? text_reply(503, problem->message + '\n') : text_reply(200, "ok\n");
 }
 
-Task<HttpResponse> answer_scrape(const Controller& controller, HttpRequest request) {
-  if (path_of(request) != "/metrics") co_return text_reply(404, "try /metrics\n");
-  co_return text_reply(200, controller.metrics());
+Task<HttpServer::LongResponse> answer_scrape(const Controller& controller, HttpRequest request) {
+  if (path_of(request) != "/metrics") co_return {text_reply(404, "try /metrics\n")};
+  co_return {text_reply(200, controller.metrics()),
+             [reader = controller.object_metrics()]() mutable { return reader.next(); }};
 }
 
 Task<> stop_loop_after(SystemLoop& loop, Task<> task) {
@@ -65,6 +66,9 @@ Result<> serve(const RunOptions& options) {
     loop.run();
   };
   log::info("starting", {{"cluster", options.aws.cluster_name}});
+  for (const auto& [name, why] : options.ignored) {
+    log::info("ignoring a setting", {{"setting", name}, {"reason", why}});
+  }
   run_until_done(controller.run());
   if (!asked_to_stop)
     return fail(ErrorKind::conflict, "another process has taken the leader lease");

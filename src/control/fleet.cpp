@@ -1,5 +1,7 @@
 #include "control/fleet.hpp"
 
+#include <algorithm>
+
 #include "api/keys.hpp"
 
 namespace tenon::control {
@@ -87,6 +89,12 @@ api::Resources Fleet::attach_limits(const Machine& machine) const {
     if (!limits.contains(driver)) limits.set(driver, count);
   }
   return limits;
+}
+
+std::int64_t Fleet::expected(std::string_view pool) const {
+  return std::ranges::count_if(expected_, [&](const auto& each) {
+    return each.second == pool && !context_.cluster.claims.named(each.first);
+  });
 }
 
 void Fleet::shield(const std::string& name) {

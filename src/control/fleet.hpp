@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "control/buffers/placeholders.hpp"
 #include "control/context.hpp"
 #include "control/machine.hpp"
 
@@ -38,11 +39,19 @@ class Fleet {
   void hold(const std::string& name) { held_.insert(name); }
   void release(const std::string& name) { held_.erase(name); }
 
+  // Counts a claim that is about to be created, for as long as the cache lacks it.
+  void expect(const std::string& name, const std::string& pool) { expected_[name] = pool; }
+  void stop_expecting(const std::string& name) { expected_.erase(name); }
+  [[nodiscard]] std::int64_t expected(std::string_view pool) const;
+
+  Placeholders placeholders;
+
  private:
   Context& context_;
   std::map<std::string, std::shared_ptr<const Forecast>> forecasts_;
   std::map<std::string, Instant, std::less<>> shielded_until_;
   std::set<std::string> held_;
+  std::map<std::string, std::string> expected_;  // The pools' names, by the claims'.
 };
 
 }  // namespace tenon::control

@@ -1,5 +1,7 @@
 #include "control/pod_rules.hpp"
 
+#include "api/keys.hpp"
+
 namespace tenon::control {
 namespace {
 
@@ -12,6 +14,29 @@ bool exempt(const api::PodDisruptionBudget& budget, const api::Pod& pod) {
 bool is_evictable(const api::Pod& pod) {
   return pod.active() && !pod.mirror() &&
          !tolerates(pod.shape->tolerations, api::disrupted_taint());
+}
+
+api::Protection announce_protection(const Services& services, const api::Pod& pod) {
+  constexpr std::string_view key = api::annotation::do_not_disrupt;
+  const api::Protection protection = protection_of(pod, services.loop.now());
+  if (protection.invalid) {
+    services.events.publish(
+        pod,
+        {.reason = "InvalidDoNotDisruptAnnotation",
+         .message = fmt::format("{} is {:?}, which protects nothing; use \"true\" or a duration "
+                                "such as 30m",
+                                key, api::value_of(pod.meta.annotations, key)),
+         .warning = true});
+  } else if (protection.until) {
+    services.events.publish(
+        pod,
+        {.reason = protection.in_force ? "DoNotDisruptUntil" : "DoNotDisruptGracePeriodElapsed",
+         .message = fmt::format("{} {} the pod until {}", key,
+                                protection.in_force ? "protects" : "protected",
+                                format_time(*protection.until)),
+         .quiet_for = 15min});
+  }
+  return protection;
 }
 
 PodBudgets::PodBudgets(const Cluster& cluster) {

@@ -5,12 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "control/cluster.hpp"
+#include "control/services.hpp"
 
 namespace tenon::control {
 
 // Whether a drain would evict the pod. Those that tolerate the taint would only come back.
 [[nodiscard]] bool is_evictable(const api::Pod& pod);
+
+// `api::protection_of` now, with an event on a pod whose annotation is a duration or is invalid.
+[[nodiscard]] api::Protection announce_protection(const Services& services, const api::Pod& pod);
 
 // The cluster's PodDisruptionBudgets at one moment, ready for many questions.
 class PodBudgets {

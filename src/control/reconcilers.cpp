@@ -1,36 +1,18 @@
 #include "control/reconcilers.hpp"
 
-#include "base/text.hpp"
+#include "control/metrics/fleet_gauges.hpp"
+#include "control/metrics/object_gauges.hpp"
 
 namespace tenon::control {
-namespace {
-
-constexpr Metric node_count{"karpenter_cluster_state_node_count",
-                            "Nodes, those on their way included."};
-constexpr Metric pool_limit{"karpenter_nodepools_limit", "The pool's limit on a resource."};
-constexpr Metric pool_usage{"karpenter_nodepools_usage",
-                            "The capacity that counts against that limit."};
-constexpr Metric pool_cost{"karpenter_nodepools_cost_total",
-                           "What the pool's nodes cost, in dollars an hour."};
-
-void export_resources(const Metrics::SetGauge& set, const Metric& gauge, const std::string& pool,
-                      const api::Resources& resources) {
-  for (const auto& [name, amount] : resources) {
-    std::string type = lower_case(name);
-    std::ranges::replace(type, '-', '_');
-    set(gauge, {{"nodepool", pool}, {"resource_type", type}},
-        static_cast<double>(amount) / (name == api::resource::cpu ? 1000 : 1));
-  }
-}
-
-}  // namespace
 
 Reconcilers::Reconcilers(Context& context)
     : context_(context),
       // Pauses are measured in attempts, each of which lasts one registration time-out.
       health_(context.loop, {.first = context.settings.registration_timeout / 3,
                              .longest = context.settings.registration_timeout * 4}) {
-  context.metrics.on_scrape(std::bind_front(&Reconcilers::export_fleet, this));
+  context.metrics.on_scrape(
+      [this](const Metrics::SetGauge& set) { export_fleet(context_, fleet_, set); });
+  if (!context.settings.observe_objects) context.events.mute_transitions();
   context.cloud.lead();
 }
 
@@ -39,22 +21,14 @@ Task<> Reconcilers::hand_over() {
   co_await disruptor_.hand_over();
 }
 
-void Reconcilers::export_fleet(const Metrics::SetGauge& set) {
-  const std::vector<Machine> machines = fleet_.machines();
-  set(node_count, {}, static_cast<double>(machines.size()));
-
-  UsageByPool usage = usage_by_pool(machines);
-  std::map<std::string_view, api::PriceMicros> cost;
-  for (const Machine& machine : machines) {
-    if (!machine.forecast) cost[machine.pool_name()] += fleet_.price_of(machine).value_or(0);
-  }
-  for (const api::PoolPtr& pool : context_.cluster.pools.all()) {
-    if (!context_.manages(*pool)) continue;
-    const std::string& name = pool->meta.name;
-    export_resources(set, pool_limit, name, pool->limits);
-    export_resources(set, pool_usage, name, usage[name]);
-    set(pool_cost, {{"nodepool", name}}, api::dollars(cost[name]));
-  }
+std::vector<GaugeTable> Reconcilers::gauge_tables() const {
+  std::vector<GaugeTable> tables = instance_type_gauges(context_);
+  if (!context_.settings.observe_objects) return tables;
+  tables.push_back(pod_states(context_));
+  tables.append_range(node_gauges(context_));
+  tables.append_range(pod_timings_.tables());
+  tables.append_range(condition_metrics_.tables());
+  return tables;
 }
 
 }  // namespace tenon::control

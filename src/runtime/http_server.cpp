@@ -22,15 +22,18 @@ constexpr std::size_t max_body_bytes = 8 << 20;
 constexpr std::size_t max_connections = 4096;
 constexpr Duration patience = 2min;  // With a peer that neither sends nor reads.
 
-std::string serialize(const HttpResponse& response, bool with_body, bool keep_alive) {
-  std::string text =
-      fmt::format("HTTP/1.1 {} {}\r\nContent-Length: {}\r\n", response.status,
-                  std::string_view(http::obsolete_reason(http::int_to_status(response.status))),
-                  response.body.size());
+std::string head_of(const HttpResponse& response, std::string_view framing, bool keep_alive) {
+  std::string text = fmt::format(
+      "HTTP/1.1 {} {}\r\n{}", response.status,
+      std::string_view(http::obsolete_reason(http::int_to_status(response.status))), framing);
   if (!keep_alive) text += "Connection: close\r\n";
   for (const auto& [name, value] : response.headers) text += fmt::format("{}: {}\r\n", name, value);
-  text += "\r\n";
-  return with_body ? text + response.body : text;
+  return text + "\r\n";
+}
+
+Task<HttpServer::LongResponse> all_at_once(Task<HttpResponse> answer) {
+  HttpResponse response = co_await answer;
+  co_return HttpServer::LongResponse{std::move(response)};
 }
 
 class Connection {
@@ -71,6 +74,17 @@ class Connection {
     co_return true;
   }
 
+  // Without `chunked`, which HTTP/1.0 lacks, the body ends with the connection.
+  Task<bool> write_pieces(HttpServer::LongResponse response, bool chunked) {
+    std::string piece = response.body.empty() ? response.more() : std::move(response.body);
+    for (; !piece.empty(); piece = response.more()) {
+      if (chunked) piece = fmt::format("{:x}\r\n{}\r\n", piece.size(), piece);
+      if (!co_await write(std::move(piece))) co_return false;
+      co_await sleep(loop_, 0s);
+    }
+    co_return co_await write(chunked ? "0\r\n\r\n" : "");
+  }
+
  private:
   Task<bool> receive() {
     if (!co_await ready(tcp::socket::wait_read)) co_return false;
@@ -94,7 +108,7 @@ class Connection {
 
 class BeastServer final : public HttpServer {
  public:
-  BeastServer(SystemLoop& loop, tcp::acceptor acceptor, Handler handler)
+  BeastServer(SystemLoop& loop, tcp::acceptor acceptor, LongHandler handler)
       : loop_(loop), acceptor_(std::move(acceptor)), handler_(std::move(handler)), scope_(loop) {
     scope_.spawn(accept());
   }
@@ -132,16 +146,28 @@ class BeastServer final : public HttpServer {
         request.headers.emplace_back(field.name_string(), field.value());
       keep_alive = message.keep_alive();
 
-      const HttpResponse response = co_await handler_(std::move(request));
+      LongResponse response = co_await handler_(std::move(request));
       if (response.status == 0) co_return;
       const bool with_body = message.method() != http::verb::head;
-      if (!co_await connection.write(serialize(response, with_body, keep_alive))) co_return;
+      if (!response.more) {
+        const std::string length = fmt::format("Content-Length: {}\r\n", response.body.size());
+        std::string text = head_of(response, length, keep_alive);
+        if (with_body) text += response.body;
+        if (!co_await connection.write(std::move(text))) co_return;
+        continue;
+      }
+      const bool chunked = message.version() >= 11;
+      keep_alive = keep_alive && chunked;
+      const std::string_view framing = chunked ? "Transfer-Encoding: chunked\r\n" : "";
+      if (!co_await connection.write(head_of(response, framing, keep_alive))) co_return;
+      if (!with_body) continue;
+      if (!co_await connection.write_pieces(std::move(response), chunked)) co_return;
     }
   }
 
   Loop& loop_;
   tcp::acceptor acceptor_;
-  Handler handler_;
+  LongHandler handler_;
   Scope scope_;
 };
 
@@ -168,6 +194,14 @@ tcp::acceptor bind(asio::io_context& io, const std::string& address, std::uint16
 
 Result<std::unique_ptr<HttpServer>> HttpServer::listen(SystemLoop& loop, const std::string& address,
                                                        std::uint16_t port, Handler handler) {
+  return listen(loop, address, port,
+                LongHandler([answer = std::move(handler)](HttpRequest request) {
+                  return all_at_once(answer(std::move(request)));
+                }));
+}
+
+Result<std::unique_ptr<HttpServer>> HttpServer::listen(SystemLoop& loop, const std::string& address,
+                                                       std::uint16_t port, LongHandler handler) {
   try {
     return std::make_unique<BeastServer>(loop, bind(loop.io(), address, port), std::move(handler));
   } catch (const boost::system::system_error& error) {

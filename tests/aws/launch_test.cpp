@@ -44,6 +44,15 @@ void die_launching(Rig& rig, const std::vector<std::string>& names, Trouble trou
   rig.start();
 }
 
+TEST(Launch, AProviderIdThatNamesNoInstanceHoldsNoClaimBack) {
+  Rig rig;
+  rig.with_class();
+  for (const char* const id : {"other:///zone/i-0123456789abcdef0", "aws:///zone/", "nonsense"}) {
+    EXPECT_EQ(rig.loop.run(rig.cloud().terminate(id)), Termination::gone) << id;
+  }
+  EXPECT_FALSE(rig.last_sent.contains("TerminateInstances"));
+}
+
 TEST(Launch, GivesATaggedInstanceAndTellsItsLabels) {
   Rig rig;
   rig.with_class("tags: {team: a}");

@@ -1,4 +1,5 @@
 // The pure parts: hashes, sizes, user data, the choice of offerings, endpoints and settings.
+#include "api/overlays.hpp"
 #include "aws/endpoints.hpp"
 #include "aws/launch_plan.hpp"
 #include "aws/mime.hpp"
@@ -131,6 +132,27 @@ TEST(Catalog, ListsButDoesNotOfferWhatTheClassCannotLaunch) {
     EXPECT_TRUE(catalog.find(c.offered)->offerings.at(0).available);
     EXPECT_FALSE(catalog.find(c.refused)->offerings.at(0).available);
   }
+}
+
+TEST(Catalog, ATypeWithNoPriceIsUsableOnceAnOverlayNamesIt) {
+  api::Catalog plain = offline().for_class();
+  plain.types = {*plain.find("m5.large")};
+  for (api::Offering& each : plain.types[0].offerings) {
+    each.available = false;
+    each.lacks_only_price = true;
+  }
+  const auto usable = [&](std::string_view key, std::string_view value) {
+    api::NodeOverlay overlay{.price = api::PriceRule{.factor = 0, .dollars = 1, .replaces = true}};
+    overlay.requirements.add(
+        api::Expression{std::string(key), api::Operator::in, {std::string(value)}});
+    const std::vector<api::OverlayPtr> all{std::make_shared<api::NodeOverlay>(overlay)};
+    return api::overlaid(std::make_shared<api::Catalog>(plain), {}, all)
+        ->types[0]
+        .offerings[0]
+        .available;
+  };
+  EXPECT_TRUE(usable(api::label::instance_type, "m5.large"));
+  EXPECT_FALSE(usable(api::label::arch, "amd64"));
 }
 
 TEST(Catalog, MarksPricesThatAreEstimates) {

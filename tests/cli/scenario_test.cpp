@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "cli/plan/gated.hpp"
 #include "cli/plan/report.hpp"
+#include "engine/verify.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -313,6 +315,40 @@ Notes:
             R"([{"owner":"Deployment/default/web","count":2}])");
   EXPECT_EQ(report["unschedulable"].items().at(0)["owner"].view(), "Job/default/big\x1b[2J");
   EXPECT_EQ(report["skipped"].text(), R"({"Service":1})");
+}
+
+TEST(Gated, StaticNodesAreFilledFirstAndBuffersAndOverlaysCount) {
+  const std::string fixed = object(
+      "karpenter.sh/v1 NodePool", "fixed",
+      "spec: {replicas: 3, limits: {nodes: 2}, template: {spec: {requirements: [], nodeClassRef: "
+      "{group: karpenter.k8s.aws, kind: EC2NodeClass, name: mine}}}}");
+  const std::string overlay = object("karpenter.sh/v1alpha1 NodeOverlay", "deal",
+                                     "spec: {price: '0.01', requirements: [{key: "
+                                     "karpenter.sh/nodepool, operator: In, values: [fixed]}]}");
+  const auto buffer = [](std::string_view name, std::string_view target) {
+    return object(
+        "autoscaling.x-k8s.io/v1beta1 CapacityBuffer", name,
+        fmt::format("spec: {{percentage: 50, scalableRef: {{kind: Deployment, name: {}}}}}",
+                    target));
+  };
+  Scenario scenario =
+      load(pool("{key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}") + fixed +
+           overlay + workload("Deployment", "web", "replicas: 4") + buffer("spare", "web") +
+           buffer("lost", "absent") +
+           node("old, labels: {karpenter.sh/nodepool: fixed, karpenter.sh/initialized: 'true'}",
+                "unschedulable: true"));
+  EXPECT_EQ(count_pods(scenario)["CapacityBuffer/default/spare"], 2);
+  EXPECT_TRUE(says(scenario, "CapacityBuffer/default/lost"));
+  EXPECT_TRUE(says(scenario, "feature gates"));
+
+  engine::Plan plan = engine::make_plan(scenario.snapshot);
+  EXPECT_TRUE(engine::verify(scenario.snapshot, plan).empty());
+  include_static_nodes(scenario, plan);
+  ASSERT_EQ(plan.new_nodes.size(), 2);
+  EXPECT_EQ(scenario.snapshot.pools[plan.new_nodes[1].pool].pool->meta.name, "fixed");
+  EXPECT_EQ(plan.new_nodes[1].pods.size(), 3);
+  EXPECT_TRUE(plan.placements.empty());
+  EXPECT_EQ(plan.cost_micros, 202'000);
 }
 
 }  // namespace

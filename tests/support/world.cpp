@@ -295,6 +295,12 @@ std::string World::events(std::string_view reason) const {
   return messages;
 }
 
-std::string World::metrics() const { return controller_->metrics.render(); }
+std::string World::metrics() const {
+  std::string text = controller_->metrics.render();
+  if (!controller_->reconcilers) return text;
+  GaugeTableReader reader(controller_->reconcilers->gauge_tables());
+  for (std::string piece = reader.next(); !piece.empty(); piece = reader.next()) text += piece;
+  return text;
+}
 
 }  // namespace tenon::testing

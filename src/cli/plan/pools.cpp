@@ -41,11 +41,7 @@ class Pools {
       for (const api::Warning& warning : pool.misspellings) {
         notes_.add(fmt::format("{}: {}.", definition.title(), warning.message));
       }
-      if (pool.replicas) {
-        notes_.add("NodePool {} is static: it launches no node for a pod.", key.name);
-      } else if (!pool.meta.deleting()) {
-        add(std::move(pool));
-      }
+      if (!pool.meta.deleting()) add(std::move(pool));
     }
     if (inventory_.of("NodePool").empty()) add(assumed_pool());
 

@@ -4,6 +4,7 @@
 
 #include "api/keys.hpp"
 #include "api/node.hpp"
+#include "cli/plan/gated.hpp"
 #include "cli/plan/inventory.hpp"
 #include "cli/plan/pools.hpp"
 #include "cli/plan/workloads.hpp"
@@ -69,7 +70,9 @@ Result<Scenario> make_scenario(const Manifests& manifests, const ScenarioOptions
   for (const auto& [key, definition] : inventory.of("Node")) {
     add_node(inventory, definition, scenario.snapshot);
   }
+  apply_overlays_and_replicas(inventory, scenario);
   add_workloads(inventory, scenario);
+  add_buffers(inventory, scenario);
   add_namespaces(inventory, scenario.snapshot);
   return scenario;
 } catch (const ManifestError& error) {

@@ -8,7 +8,7 @@
 #include "api/price_list.hpp"
 #include "cli/manifests.hpp"
 #include "cli/plan/notes.hpp"
-#include "engine/snapshot.hpp"
+#include "engine/plan.hpp"
 
 namespace tenon::cli {
 
@@ -22,10 +22,18 @@ struct ScenarioOptions {
 
 // The cluster that the files describe, as the controller would see it just after they are applied.
 struct Scenario {
+  // A node that a static pool lacks.
+  struct StaticNode {
+    engine::NodeIndex index = 0;
+    engine::Pool pool;
+    engine::NewNode node;
+  };
+
   engine::Snapshot snapshot;
   std::vector<std::string> owners;             // Of each waiting pod: `Deployment/default/web`.
   std::map<std::string, std::size_t> skipped;  // Objects that have no bearing, by kind.
   Notes notes;
+  std::vector<StaticNode> static_nodes;
 };
 
 [[nodiscard]] Result<Scenario> make_scenario(const Manifests& manifests,

@@ -3,12 +3,16 @@
 #include "aws/provider.hpp"
 #include "aws/takeover/read_only.hpp"
 #include "base/file.hpp"
+#include "cli/version.hpp"
 
 namespace tenon::cli {
 namespace {
 
 constexpr Metric state_synced{"karpenter_cluster_state_synced",
                               "1 while the controller's picture of the cluster is current."};
+constexpr Metric unsynced_time{"karpenter_cluster_state_unsynced_time_seconds",
+                               "How long that picture has not been current."};
+constexpr Metric build_info{"karpenter_build_info", "1, with Tenon's version as a label."};
 constexpr Metric leader{"leader_election_master_status", "1 while this process holds the lease."};
 
 kube::Lease::Options lease_options(const RunOptions& options, const kube::Config& config,
@@ -26,6 +30,7 @@ Controller::Controller(Ports ports, RunOptions options, const kube::Config& conf
       kube_meter_(ports.http, ports.loop, metrics_),
       lease_client_(ports.loop, kube_meter_, config),
       lease_(lease_client_, lease_options(options_, config, ports.random)),
+      synced_at_(ports.loop.steady()),
       kube_fence_(kube_meter_, [this] { return !may_write(); }),
       cloud_fence_(
           ports.http, [this] { return stopping_ || !may_write(); }, aws::only_reads),
@@ -34,7 +39,12 @@ Controller::Controller(Ports ports, RunOptions options, const kube::Config& conf
       cluster_(client_),
       services_{ports.loop, ports.random, metrics_, client_, events_, cluster_} {
   metrics_.on_scrape([this](const Metrics::SetGauge& set) {
-    set(state_synced, {}, problem() ? 0 : 1);
+    const bool synced = !problem();
+    if (synced) synced_at_ = services_.loop.steady();
+    set(state_synced, {}, synced ? 1 : 0);
+    set(unsynced_time, {}, synced ? 0 : seconds(services_.loop.steady() - synced_at_));
+    set(build_info, {{"version", std::string(version())}, {"goarch", std::string(architecture())}},
+        1);
     set(leader, {{"name", options_.lease_name}}, may_write() ? 1 : 0);
   });
 }
@@ -47,6 +57,10 @@ Result<std::unique_ptr<Controller>> Controller::create(Ports ports, RunOptions o
   self->cloud_ = std::move(*cloud);
   self->context_.emplace(control::Context{self->services_, *self->cloud_, self->options_.control});
   return self;
+}
+
+GaugeTableReader Controller::object_metrics() const {
+  return GaugeTableReader(reconcilers_ ? reconcilers_->gauge_tables() : std::vector<GaugeTable>());
 }
 
 bool Controller::may_write() const {

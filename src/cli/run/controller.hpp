@@ -32,7 +32,9 @@ class Controller {
 
   // Why it is not ready, if it is not. Being ready does not take leading.
   [[nodiscard]] std::optional<Error> problem() const;
+  // A scrape is `metrics` and then all of `object_metrics`, which must not outlive the controller.
   [[nodiscard]] std::string metrics() const { return metrics_.render(); }
+  [[nodiscard]] GaugeTableReader object_metrics() const;
 
  private:
   Controller(Ports ports, RunOptions options, const kube::Config& config);
@@ -46,6 +48,7 @@ class Controller {
   // The lease has a client of its own, so that no backlog of other requests can delay a renewal.
   kube::Client lease_client_;
   kube::Lease lease_;
+  Instant synced_at_;  // When a scrape last found that so, or the process started.
   bool leading_ = false;
   bool stopping_ = false;
   kube::Fence kube_fence_;

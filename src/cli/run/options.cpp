@@ -1,6 +1,8 @@
 #include "cli/run/options.hpp"
 
+#include <algorithm>
 #include <cstdio>
+#include <tuple>
 
 #include "base/text.hpp"
 #include "control/provision/default_spread.hpp"
@@ -17,6 +19,16 @@ struct Spelled {
   std::string scheduler_config;
   std::string feature_gates;
   bool disable_steering = false;
+  bool disable_observability = false;
+
+  // These have no effect.
+  bool profiling = false;
+  bool disable_warmup = false;
+  bool ignore_dra = true;
+  std::string memory_limit;
+  std::string cpu_requests;
+  std::string log_error_outputs;
+  std::string service;
 };
 
 void add_flags(Flags& flags, RunOptions& options, Spelled& spelled) {
@@ -64,6 +76,34 @@ void add_flags(Flags& flags, RunOptions& options, Spelled& spelled) {
                    "The least level to log");
   flags.add("--log-output-paths", spelled.log_outputs,
             "stdout, stderr or files, separated by commas");
+  flags.add("--disable-cluster-state-observability", spelled.disable_observability,
+            "Export nothing about single pods, nodes or conditions");
+
+  const std::string no_effect = "Karpenter's; it has no effect";
+  flags.add("--enable-profiling", spelled.profiling, no_effect);
+  flags.add("--disable-controller-warmup", spelled.disable_warmup, no_effect);
+  flags.add("--ignore-dra-requests", spelled.ignore_dra, no_effect);
+  flags.add("--memory-limit", spelled.memory_limit, no_effect);
+  flags.add("--cpu-requests", spelled.cpu_requests, no_effect);
+  flags.add("--log-error-output-paths", spelled.log_error_outputs, no_effect);
+  flags.add("--karpenter-service", spelled.service, no_effect);
+}
+
+void note_ignored(RunOptions& options, const Spelled& spelled) {
+  const std::tuple<bool, const char*, const char*> settings[] = {
+      {spelled.profiling, "ENABLE_PROFILING", "there is no Go runtime to profile; use perf"},
+      {spelled.disable_warmup, "DISABLE_CONTROLLER_WARMUP",
+       "a standby always keeps its caches warm"},
+      {!spelled.ignore_dra, "IGNORE_DRA_REQUESTS", "pods with resource claims get no node"},
+      {!spelled.memory_limit.empty(), "MEMORY_LIMIT", "there is no garbage collector to tune"},
+      {!spelled.cpu_requests.empty(), "CPU_REQUESTS", "one thread runs all reconcilers"},
+      {!spelled.log_error_outputs.empty(), "LOG_ERROR_OUTPUT_PATHS",
+       "errors go with the other lines"},
+      {!spelled.service.empty(), "KARPENTER_SERVICE", "there are no webhooks"},
+  };
+  for (const auto& [given, name, why] : settings) {
+    if (given) options.ignored[name] = why;
+  }
 }
 
 // Unknown names are passed over, as old Deployments still set gates that have long since gone.
@@ -72,6 +112,9 @@ Result<> apply_feature_gates(std::string_view text, RunOptions& options) {
       {"ReservedCapacity", &options.aws.reserved_capacity},
       {"SpotToSpotConsolidation", &options.control.spot_to_spot},
       {"NodeRepair", &options.control.node_repair},
+      {"StaticCapacity", &options.control.gates.static_capacity},
+      {"NodeOverlay", &options.control.gates.node_overlay},
+      {"CapacityBuffer", &options.control.gates.capacity_buffer},
   };
   for (const std::string_view entry : split(text, ',')) {
     if (trim(entry).empty()) continue;
@@ -81,8 +124,13 @@ Result<> apply_feature_gates(std::string_view text, RunOptions& options) {
       return fail(ErrorKind::invalid,
                   "feature gate {:?} must be written as Name=true or Name=false", entry);
     }
-    for (const auto& [name, setting] : gates) {
-      if (name == trim(parts[0])) *setting = *value;
+    const std::string_view name = trim(parts[0]);
+    const auto* const gate =
+        std::ranges::find(gates, name, [](const auto& each) { return each.first; });
+    if (gate != std::end(gates)) {
+      *gate->second = *value;
+    } else {
+      options.ignored[fmt::format("FEATURE_GATES {}", name)] = "there is no such gate";
     }
   }
   return {};
@@ -97,6 +145,8 @@ Result<> complete(RunOptions& options, const Spelled& spelled) {
   if (!default_spread) return fail("--scheduler-config", default_spread.error());
   control.default_spread = std::move(*default_spread);
   control.steering = !spelled.disable_steering;
+  control.observe_objects = !spelled.disable_observability;
+  note_ignored(options, spelled);
   options.log_level = spelled.log_level == "debug"   ? log::Level::debug
                       : spelled.log_level == "error" ? log::Level::error
                                                      : log::Level::info;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <string>
+#include <vector>
 
 #include "aws/settings.hpp"
 #include "control/settings.hpp"
@@ -28,6 +30,9 @@ struct RunOptions {
 
   log::Level log_level = log::Level::info;
   std::vector<std::string> log_outputs;
+
+  // Settings of Karpenter's that were given and have no effect, and why, by variable.
+  std::map<std::string, std::string> ignored;
 };
 
 // The unexpected value is the exit status; the help or the error has been printed by then.

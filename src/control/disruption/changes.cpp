@@ -55,6 +55,7 @@ void on_relevant_change(Context& context, std::function<void()> listener) {
   });
   watch_for(cluster.daemon_sets, listener,
             [](const auto& before, const auto& after) { return *before.shape != *after.shape; });
+  cluster.overlaid.on_change(listener);
   context.cloud.on_change(std::move(listener));
 }
 

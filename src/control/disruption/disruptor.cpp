@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "control/disruption/changes.hpp"
 #include "control/disruption/reporter.hpp"
+#include "control/disruption/static_drift.hpp"
 #include "control/provision/claims.hpp"
 #include "engine/disruption/search.hpp"
 #include "engine/disruption/worth.hpp"
@@ -63,6 +64,7 @@ Disruptor::Disruptor(Context& context, Fleet& fleet, Steering& steering, const S
       budget_freed_(context.loop),
       scope_(context.loop) {
   on_relevant_change(context, [this] { changed_ = true; });
+  fleet.placeholders.on_change([this] { changed_ = true; });
   context.cluster.claims.on_change([this](const api::ClaimPtr& before, const api::ClaimPtr& after) {
     if (before && !before->is(condition::instance_terminating) &&
         (!after || after->is(condition::instance_terminating))) {
@@ -99,13 +101,14 @@ Task<> Disruptor::turn() {
   if (std::exchange(closed_budgets_, closed) != closed) changed_ = true;
   if (lapse_ && context_.loop.now() >= *lapse_) changed_ = true;
   co_await steps_.clean_up(std::move(machines));
-  if (inheritance_.is_settling()) co_return;
+  if (inheritance_.is_settling() || !fleet_.placeholders.planned()) co_return;
   if (std::exchange(changed_, false)) search_wanted_ = true;
   if (!search_wanted_ && !swept_ && target_.empty() && empty_since_.empty()) co_return;
 
   const Census census = take_census();
   prune_target(census);
   remove_empty(census);
+  if (steps_.are_all_held()) replace_static_nodes(census);
   if (!steps_.are_all_held()) co_return;
   if (can_advance(census)) {
     co_await advance(census);
@@ -136,12 +139,17 @@ Disruptor::Census Disruptor::take_census() {
     if (const auto until = assessment.obstacle ? assessment.obstacle->until : std::nullopt) {
       lapse_ = std::min(*until, lapse_.value_or(*until));
     }
+    if (assessment.may_go && context_.pool_of(*machine.claim)->replicas) {
+      census.static_drifted.push_back(machine);
+      census.assessments.erase(name);
+    }
   }
   return census;
 }
 
 std::shared_ptr<const Disruptor::Survey> Disruptor::take_survey(const Census& census) const {
   Situation situation = snapshots_.take();
+  seat_placeholders(situation.snapshot);
   auto survey = std::make_shared<Survey>(Survey{.snapshot = std::move(situation.snapshot),
                                                 .spot_to_spot = context_.settings.spot_to_spot});
   std::ranges::move(usher_.in_transit(), std::back_inserter(survey->snapshot.waiting));
@@ -200,6 +208,20 @@ void Disruptor::remove_empty(const Census& census) {
     empty_since_.erase(leaver.name);
     changed_ = true;
     steps_.start({.now = {.reason = DisruptionReason::empty, .leavers = {leaver}}});
+  }
+}
+
+void Disruptor::replace_static_nodes(const Census& census) {
+  if (census.static_drifted.empty()) return;
+  StaticReplacements found = replace_static(context_, fleet_, snapshots_, census.static_drifted,
+                                            allowances_of(census.machines).left());
+  for (engine::disruption::Stay& stay : found.stays) {
+    explainer_.stays(*fleet_.find(stay.node), {.message = std::move(stay.reason)}, 0);
+  }
+  for (Move& move : found.moves) {
+    explainer_.goes(move.leavers.front().name);
+    steps_.start({.now = std::move(move)});
+    changed_ = true;
   }
 }
 

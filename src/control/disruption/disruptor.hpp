@@ -32,6 +32,8 @@ class Disruptor {
     std::vector<Machine> machines;
     Allowances allowances;
     std::map<std::string, Assessment, std::less<>> assessments;
+    // Drifted nodes of static pools that may go. They have no assessment: no search is needed.
+    std::vector<Machine> static_drifted;
   };
 
   Task<> run();
@@ -42,6 +44,7 @@ class Disruptor {
   [[nodiscard]] std::set<std::string> destinations() const;
 
   void remove_empty(const Census& census);
+  void replace_static_nodes(const Census& census);
   void prune_target(const Census& census);
   void track_target();
   [[nodiscard]] bool is_due(const std::string& name, const Assessment& assessment) const;

@@ -1,6 +1,7 @@
 #include "control/disruption/drift.hpp"
 
 #include "api/keys.hpp"
+#include "control/metrics/cloud_calls.hpp"
 #include "control/stamp.hpp"
 #include "engine/disruption/company.hpp"
 
@@ -60,7 +61,8 @@ Task<Result<std::optional<Drift>>> find_drift(Context& context, api::ClaimPtr cl
                                               api::PoolPtr pool) {
   auto drift = from_pool(*claim, *pool).or_else([&] { return from_catalog(context, *claim); });
   if (drift) co_return drift;
-  co_return co_await context.cloud.drift(claim);
+  co_return co_await metered(context, {"nodeclaim.disruption", "IsDrifted"},
+                             context.cloud.drift(claim));
 }
 
 DriftWatch::DriftWatch(Context& context)

@@ -23,6 +23,7 @@ bool Eligibility::applies_to(const Machine& machine) {
 }
 
 bool Eligibility::is_empty(const Machine& machine) const {
+  if (fleet_.placeholders.any_on(machine.name())) return false;
   return std::ranges::none_of(
       context_.cluster.pods_on(machine.node->meta.name), [](const api::PodPtr& pod) {
         return pod->reschedulable() && engine::disruption::move_cost(*pod) > 0;
@@ -51,7 +52,9 @@ std::optional<Obstacle> Eligibility::objection(const api::Pod& pod) const {
     return Obstacle{Obstacle::Kind::unreadable, fmt::format("pod {} cannot be read: {}",
                                                             pod.meta.key().text(), pod.unreadable)};
   }
-  if (const api::Protection protection = protection_of(pod, context_.loop.now());
+  if (const api::Protection protection = context_.settings.dry_run
+                                             ? protection_of(pod, context_.loop.now())
+                                             : announce_protection(context_, pod);
       protection.in_force) {
     return Obstacle{Obstacle::Kind::annotation,
                     fmt::format("pod {} has the annotation {}", pod.meta.key().text(),
@@ -124,8 +127,10 @@ std::optional<Obstacle> Eligibility::obstacle(const Machine& machine, const api:
   if (const auto why = api::lookup(pool.meta.annotations, api::annotation::suspended)) {
     return Obstacle{Obstacle::Kind::policy, fmt::format("its pool is suspended: {}", *why)};
   }
-  if (pool.replicas)
+  if (pool.replicas &&
+      (reason != DisruptionReason::drifted || !context_.settings.gates.static_capacity)) {
     return Obstacle{Obstacle::Kind::policy, "its pool has a fixed number of replicas"};
+  }
   if (const auto catalog = context_.cloud.catalog(pool.template_spec.node_class);
       !catalog && reason != DisruptionReason::empty) {
     return Obstacle{Obstacle::Kind::unreadable,

@@ -55,7 +55,7 @@ class Eligibility {
                                                   api::DisruptionReason reason) const;
   // What the search is told about any node, apart from whether it may go.
   [[nodiscard]] engine::disruption::Standing standing(const Machine& machine) const;
-  // Whether it has no pod that costs anything to move.
+  // Whether it has no pod that costs anything to move, and no part of a buffer.
   [[nodiscard]] bool is_empty(const Machine& machine) const;
 
  private:

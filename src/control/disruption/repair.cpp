@@ -1,6 +1,7 @@
 #include "control/disruption/repair.hpp"
 
 #include "api/keys.hpp"
+#include "control/metrics/units.hpp"
 
 namespace tenon::control {
 namespace {
@@ -92,7 +93,7 @@ Task<Result<kube::Next>> Repair::reconcile(api::ObjectKey key) {
   context_.events.publish(*node, {.reason = "NodeRepair", .message = why, .warning = true});
   context_.metrics.count(
       repairs,
-      {{"condition", std::string(policy.condition)},
+      {{"condition", snake_case(policy.condition)},
        {"nodepool", std::string(claim->pool_name())},
        {"capacity_type", std::string(api::value_of(claim->meta.labels, api::label::capacity_type))},
        {"image_id", claim->image_id}});

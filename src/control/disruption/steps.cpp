@@ -44,6 +44,7 @@ Move Steps::start(engine::disruption::Step step) {
     step.now.redirect(each.name, name);
     step.rest.redirect(each.name, name);
     each.name = name;
+    fleet_.expect(name, each.pool.pool->meta.name);
   }
   UnderWay& started = under_way_.emplace_back(std::move(step.now));
   for (const Leaver& leaver : started.move.leavers) {
@@ -72,8 +73,9 @@ std::set<std::string> Steps::destinations() const {
 }
 
 bool Steps::are_all_held() const {
-  return std::ranges::all_of(
-      under_way_, [](const UnderWay& step) { return step.held || step.move.transfers.empty(); });
+  return std::ranges::all_of(under_way_, [](const UnderWay& step) {
+    return step.held || (step.move.transfers.empty() && step.move.replacements.empty());
+  });
 }
 
 Task<> Steps::clean_up(std::vector<Machine> machines) {
@@ -93,6 +95,7 @@ Task<> Steps::run(std::list<UnderWay>::iterator step) {
   Result<> outcome = co_await prepare(*step);
   if (outcome) outcome = co_await remove(*step);
   for (const Machine& machine : step->machines) fleet_.release(machine.name());
+  for (const Replacement& each : step->move.replacements) fleet_.stop_expecting(each.name);
   if (!outcome) roll_back(*step, outcome.error());
   under_way_.erase(step);
 }
@@ -130,6 +133,7 @@ Task<Result<>> Steps::launch(UnderWay& step) {
                                     lower_case(name_of(step.move.reason))));
   }
   const Result<> created = co_await all_succeed(context_.loop, std::move(creating));
+  for (const Replacement& each : step.move.replacements) fleet_.stop_expecting(each.name);
   if (!created) co_return created;
   for (const Transfer& transfer : step.move.transfers) steering_.assign(*transfer.pod, transfer.to);
   for (const Machine& machine : step.machines) fleet_.hold(machine.name());
@@ -145,6 +149,7 @@ Task<Result<>> Steps::launch(UnderWay& step) {
 Task<Result<>> Steps::await_destinations(const UnderWay& step) {
   std::set<std::string> awaited;
   for (const Transfer& transfer : step.move.transfers) awaited.insert(transfer.to);
+  for (const Replacement& each : step.move.replacements) awaited.insert(each.name);
   const Instant deadline = context_.loop.steady() + readiness_timeout;
   while (true) {
     std::optional<Machine> unready;
@@ -199,6 +204,9 @@ Result<> Steps::check_still_free(const UnderWay& step) const {
       return fail(ErrorKind::conflict, "{} is no longer drifted", leaver.name);
     }
     if (move.reason == DisruptionReason::empty && eligibility.is_empty(*machine)) continue;
+    if (move.reason == DisruptionReason::empty && fleet_.placeholders.any_on(leaver.name)) {
+      return fail(ErrorKind::conflict, "a CapacityBuffer needs {}", leaver.name);
+    }
     for (const api::PodPtr& pod : context_.cluster.pods_on(machine->node->meta.name)) {
       if (pod->reschedulable() && !planned.contains(pod->meta.uid)) {
         return fail(ErrorKind::conflict, "pod {} has arrived", pod->meta.key().text());

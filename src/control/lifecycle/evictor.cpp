@@ -1,6 +1,7 @@
 #include "control/lifecycle/evictor.hpp"
 
 #include "api/keys.hpp"
+#include "control/pod_rules.hpp"
 
 namespace tenon::control {
 namespace {
@@ -42,17 +43,7 @@ void Evictor::resume(const api::Pod& pod) {
 }
 
 bool Evictor::is_protected(const api::Pod& pod, const api::Node& node) {
-  const api::Protection protection = protection_of(pod, context_.loop.now());
-  if (protection.invalid) {
-    context_.events.publish(
-        pod, {.reason = "InvalidDoNotDisruptAnnotation",
-              .message =
-                  fmt::format("{} is {:?}, which protects nothing; use \"true\" or a duration "
-                              "such as 30m",
-                              api::annotation::do_not_disrupt,
-                              api::value_of(pod.meta.annotations, api::annotation::do_not_disrupt)),
-              .warning = true});
-  }
+  const api::Protection protection = announce_protection(context_, pod);
   if (!protection.in_force) return false;
   context_.events.publish(
       node,

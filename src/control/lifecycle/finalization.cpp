@@ -1,13 +1,23 @@
 #include "api/keys.hpp"
+#include "control/disruption/reporter.hpp"
 #include "control/lifecycle/steps.hpp"
+#include "control/metrics/cloud_calls.hpp"
+#include "control/metrics/units.hpp"
 
 namespace tenon::control {
 namespace {
 
+constexpr auto termination_buckets = doubling<12>(1);
+
 constexpr Metric claims_terminated{"karpenter_nodeclaims_terminated_total",
                                    "NodeClaims whose termination has ended."};
 constexpr Metric termination_duration{"karpenter_nodeclaims_termination_duration_seconds",
-                                      "From a NodeClaim's deletion until it is gone."};
+                                      "From a NodeClaim's deletion until it is gone.",
+                                      termination_buckets};
+constexpr Metric instance_termination_duration{
+    "karpenter_nodeclaims_instance_termination_duration_seconds",
+    "From the request to terminate an instance until it is gone.",
+    std::span(termination_buckets).first(11)};
 
 Task<Result<api::ClaimPtr>> set_drain_deadline(Context& context, api::ClaimPtr claim) {
   const auto grace = claim->spec.termination_grace_period;
@@ -15,10 +25,10 @@ Task<Result<api::ClaimPtr>> set_drain_deadline(Context& context, api::ClaimPtr c
     co_return claim;
 
   const std::string deadline = format_time(later(*claim->meta.deleted_at, *grace));
-  context.events.publish(*claim,
-                         {.reason = "TerminationGracePeriodExpiring",
-                          .message = fmt::format("All pods will be deleted by {}", deadline),
-                          .warning = true});
+  publish_on_both(context, claim->meta.name,
+                  {.reason = "TerminationGracePeriodExpiring",
+                   .message = fmt::format("All pods will be deleted by {}", deadline),
+                   .warning = true});
   const json::Object annotations{{api::annotation::termination_time, deadline}};
   co_return co_await context.cluster.claims.patch(
       claim->meta.key(), kube::metadata_patch(claim->meta, {{"annotations", annotations}}));
@@ -27,7 +37,8 @@ Task<Result<api::ClaimPtr>> set_drain_deadline(Context& context, api::ClaimPtr c
 }  // namespace
 
 Task<Result<Termination>> terminate_instance(Context& context, api::ClaimPtr claim) {
-  auto termination = co_await context.cloud.terminate(claim->provider_id);
+  auto termination = co_await metered(context, {"nodeclaim.lifecycle", "Delete"},
+                                      context.cloud.terminate(claim->provider_id));
   if (!termination) {
     context.events.publish(
         *claim,
@@ -88,6 +99,12 @@ void record_termination(Context& context, const api::NodeClaim& claim) {
   const Time now = context.loop.now();
   context.metrics.observe(termination_duration, {{"nodepool", label(api::label::node_pool)}},
                           seconds(now - claim.meta.deleted_at.value_or(now)));
+  if (const auto* const asked =
+          find_condition(claim.conditions, api::condition::instance_terminating)) {
+    context.metrics.observe(instance_termination_duration,
+                            {{"nodepool", label(api::label::node_pool)}},
+                            seconds(now - asked->changed_at));
+  }
   log::info("deleted nodeclaim", log_fields(claim));
 }
 

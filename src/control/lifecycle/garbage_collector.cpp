@@ -3,6 +3,8 @@
 #include <ranges>
 #include <set>
 
+#include "control/metrics/cloud_calls.hpp"
+
 namespace tenon::control {
 namespace {
 
@@ -34,7 +36,8 @@ Task<Result<>> GarbageCollector::collect() {
   // Claims are taken before the instances, or a fresh launch would look lost. Orphans are judged
   // by the claims that there are afterwards, or a fresh launch would look abandoned.
   const auto claims = cluster.claims.all() | std::ranges::to<std::vector>();
-  const auto instances = co_await context_.cloud.list();
+  const auto instances =
+      co_await metered(context_, {"nodeclaim.garbagecollection", "List"}, context_.cloud.list());
   if (!instances) co_return std::unexpected(instances.error());
   if (const auto problem = cluster.problem()) co_return std::unexpected(*problem);
 
@@ -81,7 +84,8 @@ Task<Result<>> GarbageCollector::remove_lost_claim(api::ClaimPtr claim) {
 }
 
 Task<Result<>> GarbageCollector::remove_orphan(Instance instance) {
-  const auto termination = co_await context_.cloud.terminate(instance.provider_id);
+  const auto termination = co_await metered(context_, {"instance.garbagecollection", "Delete"},
+                                            context_.cloud.terminate(instance.provider_id));
   if (!termination) co_return std::unexpected(termination.error());
   log::info("terminated an instance that had no nodeclaim",
             {{"provider-id", instance.provider_id}});

@@ -1,6 +1,7 @@
 #include "api/keys.hpp"
 #include "base/text.hpp"
 #include "control/lifecycle/steps.hpp"
+#include "control/metrics/cloud_calls.hpp"
 
 namespace tenon::control {
 namespace {
@@ -43,7 +44,8 @@ Task<Result<api::ClaimPtr>> record_launch(Context& context, api::ClaimPtr claim,
 }  // namespace
 
 Task<Result<api::ClaimPtr>> launch(Context& context, api::ClaimPtr claim) {
-  auto launched = co_await context.cloud.launch(claim);
+  auto launched =
+      co_await metered(context, {"nodeclaim.lifecycle", "Create"}, context.cloud.launch(claim));
   if (launched) co_return co_await record_launch(context, claim, std::move(*launched));
 
   const Error& error = launched.error();

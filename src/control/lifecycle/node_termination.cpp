@@ -1,5 +1,6 @@
 #include "control/lifecycle/node_termination.hpp"
 
+#include <array>
 #include <set>
 
 #include <fmt/ranges.h>
@@ -8,6 +9,7 @@
 #include "control/lifecycle/drain.hpp"
 #include "control/lifecycle/steps.hpp"
 #include "control/machine.hpp"
+#include "control/metrics/cloud_calls.hpp"
 
 namespace tenon::control {
 namespace {
@@ -20,9 +22,19 @@ constexpr Duration drain_poll = 1s;
 // Catches pods that were bound just as the taint landed.
 constexpr Duration minimum_drain = 5s;
 
+constexpr auto lifetime_buckets = [] {
+  auto bounds = std::to_array<double>(
+      {0.25, 0.5, 0.75, 1, 2, 4, 6, 8, 10, 12, 16, 20, 24, 48, 72, 120, 240, 360, 480, 600, 720});
+  for (double& hours : bounds) hours *= 3600;
+  return bounds;
+}();
+
+constexpr Metric nodes_drained{"karpenter_nodes_drained_total", "Nodes whose drain has ended."};
+constexpr Metric node_termination_duration{"karpenter_nodes_termination_duration_seconds",
+                                           "From a Node's deletion until it is gone."};
 constexpr Metric nodes_terminated{"karpenter_nodes_terminated_total", "Nodes that were removed."};
 constexpr Metric node_lifetime{"karpenter_nodes_lifetime_duration_seconds",
-                               "From a Node's creation until it is gone."};
+                               "From a Node's creation until it is gone.", lifetime_buckets};
 
 Result<std::optional<Time>> deadline_of(const api::ClaimPtr& claim) {
   const auto text = claim ? api::lookup(claim->meta.annotations, api::annotation::termination_time)
@@ -75,6 +87,12 @@ NodeTermination::NodeTermination(Context& context)
       queue_.add(after->meta.key());
     if (!after && before->meta.deleting() && context_.manages(*before)) record_termination(*before);
   });
+  context.cluster.claims.on_change([this](const api::ClaimPtr& before, const api::ClaimPtr& after) {
+    if (before && after && after->is(condition::drained) && !before->is(condition::drained) &&
+        context_.manages(*after)) {
+      context_.metrics.count(nodes_drained, {{"nodepool", std::string(after->pool_name())}});
+    }
+  });
   for (const NodePtr& node : context.cluster.nodes.all()) {
     if (node->meta.deleting()) queue_.add(node->meta.key());
   }
@@ -99,7 +117,8 @@ Task<Result<Next>> NodeTermination::reconcile(api::ObjectKey key) {
     if (!removed) co_return std::unexpected(removed.error());
   }
   if (!node->ready()) {
-    const auto exists = co_await context_.cloud.exists(node->provider_id);
+    const auto exists = co_await metered(context_, {"node.termination", "Get"},
+                                         context_.cloud.exists(node->provider_id));
     if (exists && !*exists) co_return co_await release(key);
   }
 
@@ -203,6 +222,8 @@ void NodeTermination::record_termination(const api::Node& node) {
                          {"zone", std::string(api::value_of(node.meta.labels, api::label::zone))}});
   context_.metrics.observe(node_lifetime, {{"nodepool", pool}},
                            seconds(context_.loop.now() - node.meta.created_at));
+  context_.metrics.summarize(node_termination_duration, {{"nodepool", pool}},
+                             seconds(context_.loop.now() - *node.meta.deleted_at));
   log::info("deleted node", {{"Node", log::named(node.meta.name)}});
 }
 

@@ -136,7 +136,8 @@ Survey Preview::survey(Outlook& outlook, const Question& question) const {
         survey.nodes.emplace_back(eligibility.standing(machine));
     if (!Eligibility::applies_to(machine)) continue;
     Assessment assessment = eligibility.assess(machine, allowances, /*in_target=*/false);
-    standing.may_go = assessment.may_go;
+    // A static pool's replacements come from its template, and not from a search.
+    if (!standing.pool || !standing.pool->replicas) standing.may_go = assessment.may_go;
     standing.stuck = std::move(assessment.stuck);
     if (assessment.obstacle) outlook.stays[name] = *assessment.obstacle;
   }
@@ -144,6 +145,7 @@ Survey Preview::survey(Outlook& outlook, const Question& question) const {
 }
 
 Task<Outlook> Preview::ask(Question question) {
+  co_await buffers_.await_first_reading();
   Outlook outlook{.drifted = co_await find_all_drift()};
   outlook.situation = snapshots_.take();
   for (const Machine& machine : outlook.situation.machines) {

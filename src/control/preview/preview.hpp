@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "control/buffers/buffers.hpp"
 #include "control/disruption/eligibility.hpp"
+#include "control/pools/overlay_status.hpp"
 #include "control/provision/snapshots.hpp"
 
 namespace tenon::control {
@@ -53,7 +55,9 @@ class Preview {
   [[nodiscard]] engine::disruption::Survey survey(Outlook& outlook, const Question& question) const;
 
   Context& context_;
+  OverlayStatus overlay_status_{context_};
   Fleet fleet_{context_};
+  Buffers buffers_{context_, fleet_};
   PoolHealth health_;
   Steering steering_{context_, fleet_};
   Snapshots snapshots_{context_, fleet_, health_, steering_};

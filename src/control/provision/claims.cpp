@@ -9,6 +9,17 @@ namespace {
 constexpr Metric claims_created{"karpenter_nodeclaims_created_total",
                                 "NodeClaims that Tenon created, by reason."};
 
+// With an overlaid price, the launch goes by our prices and not by EC2's.
+void mark_overlays(const api::Catalog& catalog, const engine::NewNode& node, json::Object& claim) {
+  json::Object& annotations = claim["metadata"].as_object()["annotations"].as_object();
+  const api::Requirements required(node.requirements);
+  for (const api::InstanceType& type : catalog.types) {
+    if (!required.allows(api::label::instance_type, type.name)) continue;
+    if (type.price_overlaid) annotations[api::annotation::price_overlaid] = "true";
+    if (type.capacity_overlaid) annotations[api::annotation::capacity_overlaid] = "true";
+  }
+}
+
 }  // namespace
 
 json::Object claim_object(const api::NodePool& pool, const engine::NewNode& node,
@@ -22,8 +33,10 @@ json::Object claim_object(const api::NodePool& pool, const engine::NewNode& node
 
   api::Labels annotations = pool.template_annotations;
   pool_stamp(pool).put_on(annotations);
-  api::put(annotations, api::annotation::min_values_relaxed,
-           fmt::to_string(node.min_values_relaxed));
+  if (!pool.replicas) {
+    api::put(annotations, api::annotation::min_values_relaxed,
+             fmt::to_string(node.min_values_relaxed));
+  }
 
   return {{"metadata",
            json::Object{{"name", name},
@@ -58,9 +71,21 @@ std::optional<std::string> outdated(const Context& context, const engine::Pool& 
   return std::nullopt;
 }
 
+kube::Event no_compatible_types() {
+  return {
+      .reason = "NoCompatibleInstanceTypes",
+      .message = "No instance type that meets the pool's requirements is on offer now; widen them",
+      .warning = true,
+      .quiet_for = 1min};
+}
+
 Task<Result<api::ClaimPtr>> create_claim(Context& context, api::PoolPtr pool, engine::NewNode node,
                                          std::string name, std::string reason) {
-  auto claim = co_await context.cluster.claims.create({{}, name}, claim_object(*pool, node, name));
+  json::Object object = claim_object(*pool, node, name);
+  if (context.settings.gates.node_overlay) {
+    if (const auto catalog = context.catalog_of(*pool)) mark_overlays(**catalog, node, object);
+  }
+  auto claim = co_await context.cluster.claims.create({{}, name}, std::move(object));
   if (!claim) co_return fail(fmt::format("creating NodeClaim {}", name), claim.error());
 
   context.metrics.count(claims_created,

@@ -20,6 +20,9 @@ namespace tenon::control {
                                                   const engine::Pool& planned,
                                                   const api::Resources& usage);
 
+// For a pool that can launch nothing at all.
+[[nodiscard]] kube::Event no_compatible_types();
+
 // `reason` is a metric's label: `provisioned`, `drifted` or `underutilized`.
 Task<Result<api::ClaimPtr>> create_claim(Context& context, api::PoolPtr pool, engine::NewNode node,
                                          std::string name, std::string reason);

@@ -9,12 +9,10 @@ namespace tenon::control {
 namespace {
 
 constexpr Duration retry_interval = 10s;
+// Catches what else may cost a buffer its room, such as a new taint.
+constexpr Duration buffer_recheck = 1min;
 constexpr Duration search_deadline = 1min;
 
-constexpr Metric round_duration{"karpenter_scheduler_scheduling_duration_seconds",
-                                "How long it took to plan one batch of pods."};
-constexpr Metric unschedulable_pods{"karpenter_scheduler_unschedulable_pods_count",
-                                    "Pods that the last plan found no place for."};
 constexpr Metric rejected_plans{"tenon_plan_faults_total",
                                 "Faults that the verifier found in plans. Each is a bug in Tenon."};
 
@@ -42,19 +40,16 @@ kube::Event failed_scheduling(std::string_view reason) {
 }  // namespace
 
 Provisioner::Provisioner(Context& context, Fleet& fleet, Steering& steering,
-                         const Snapshots& snapshots)
+                         const Snapshots& snapshots, PodTimings& timings)
     : context_(context),
       fleet_(fleet),
       steering_(steering),
       snapshots_(snapshots),
+      metrics_(context, timings),
       batcher_(context.loop, context.settings.batch_idle, context.settings.batch_max),
       nominated_events_(context.loop, 5, 10),
       scope_(context.loop) {
   watch();
-  context.metrics.on_scrape([this](const Metrics::SetGauge& set) {
-    set(unschedulable_pods, {{"controller", "provisioner"}},
-        static_cast<double>(unschedulable_pods_));
-  });
   scope_.spawn(run());
 }
 
@@ -82,6 +77,7 @@ void Provisioner::watch() {
     if (pods_wait_ && ready(after) && !ready(before)) batcher_.trigger(after->meta.uid);
     if (!after) catalog_of_last_launch_.erase(before->meta.name);
   });
+  fleet_.placeholders.on_demand([this] { batcher_.trigger("buffers"); });
   steering_.on_stray([this](const api::Pod& pod) { batcher_.trigger(pod.meta.uid); });
 }
 
@@ -101,8 +97,13 @@ Task<> Provisioner::run() {
     while (snapshots_.problem()) co_await sleep(context_.loop, 1s);
     pods_wait_ = true;
     pods_wait_ = co_await round();
-    co_await batcher_.wait(pods_wait_ ? std::optional(retry_interval) : std::nullopt);
+    co_await batcher_.wait(patience());
   }
+}
+
+std::optional<Duration> Provisioner::patience() const {
+  if (pods_wait_) return retry_interval;
+  return fleet_.placeholders.all().empty() ? std::nullopt : std::optional(buffer_recheck);
 }
 
 Task<bool> Provisioner::round() {
@@ -110,13 +111,15 @@ Task<bool> Provisioner::round() {
   for (const api::PodPtr& pod : situation->unreadable) {
     context_.events.publish(*pod, failed_scheduling("its spec cannot be read: " + pod->unreadable));
   }
+  metrics_.begin(*situation);
+  // A pod on a deleting node may become free to leave with no change that we would see.
+  const bool draining =
+      std::ranges::any_of(situation->snapshot.nodes, &engine::ExistingNode::deleting);
   if (situation->snapshot.waiting.empty()) {
-    unschedulable_pods_ = last_report_ = 0;
-    // A pod on a deleting node may become free to leave with no change that we would see.
-    co_return std::ranges::any_of(situation->snapshot.nodes, &engine::ExistingNode::deleting);
+    last_report_ = 0;
+    co_return draining;
   }
 
-  const Instant began = context_.loop.steady();
   std::stop_source stop;
   const Loop::Timer deadline =
       context_.loop.after(search_deadline, [&stop] { stop.request_stop(); });
@@ -126,20 +129,22 @@ Task<bool> Provisioner::round() {
         result.faults = verify(situation->snapshot, result.plan);
         return result;
       });
-  context_.metrics.observe(round_duration, {{"controller", "provisioner"}},
-                           seconds(context_.loop.steady() - began));
   for (const engine::Fault& fault : checked.faults) {
     context_.metrics.count(rejected_plans, {});
     log::error("the verifier refused part of a plan", {ErrorKind::failed, fault.message, {}});
   }
   drop_faulty_nodes(checked);
 
+  metrics_.end(*situation, checked.plan);
   report(*situation, checked.plan);
   co_await commit(*situation, checked.plan);
-  co_return true;
+  const auto is_real = [](const engine::WaitingPod& each) { return !each.pod->placeholder; };
+  co_return draining || checked.plan.placements.size() < situation->snapshot.waiting.size() ||
+      std::ranges::any_of(situation->snapshot.waiting, is_real);
 }
 
 void Provisioner::place(const api::Pod& planned, const std::string& machine) {
+  if (planned.placeholder) return fleet_.placeholders.seat(planned, machine);
   // It may have gone or been bound while the engine worked.
   const api::PodPtr pod = context_.cluster.pods.find(planned.meta.key());
   if (!pod || pod->meta.uid != planned.meta.uid || pod->node_name != planned.node_name) return;
@@ -166,7 +171,7 @@ Task<> Provisioner::commit(const Situation& situation, const engine::Plan& plan)
     const api::Pod& planned = *snapshot.waiting[index].pod;
     const api::PodPtr pod = context_.cluster.pods.find(planned.meta.key());
     // An evicted pod's successor will need the room.
-    return !planned.node_name.empty() || (pod && needs_capacity(*pod));
+    return planned.placeholder || !planned.node_name.empty() || (pod && needs_capacity(*pod));
   };
   UsageByPool usage = usage_by_pool(fleet_.machines());
   std::vector<Task<Result<api::ClaimPtr>>> creating;
@@ -202,26 +207,24 @@ void Provisioner::report(const Situation& situation, const engine::Plan& plan) {
                {"lower-bound", fmt::format("{:.4f}", api::dollars(plan.lower_bound_micros))}});
   }
   for (const engine::PoolIndex index : plan.pools_without_types) {
-    context_.events.publish(*snapshot.pools[index].pool,
-                            {.reason = "NoCompatibleInstanceTypes",
-                             .message = "No instance type that meets the pool's requirements is on "
-                                        "offer now; widen them",
-                             .warning = true,
-                             .quiet_for = 1min});
+    context_.events.publish(*snapshot.pools[index].pool, no_compatible_types());
   }
 
   std::vector<std::pair<std::string, const engine::LeftOver*>> reasons;
   std::size_t digest = 0;
-  unschedulable_pods_ = 0;
   for (const engine::LeftOver& group : plan.left_over) {
-    for (const engine::PodIndex pod : group.pods) steering_.unassign(*snapshot.waiting[pod].pod);
-    if (group.silent) continue;
     std::string reason = group.reason;
     for (const std::string& pool : situation.idle_pools) reason += "; " + pool;
-    for (const engine::PodIndex pod : group.pods) {
-      context_.events.publish(*snapshot.waiting[pod].pod, failed_scheduling(reason));
+    for (const engine::PodIndex index : group.pods) {
+      const api::Pod& pod = *snapshot.waiting[index].pod;
+      if (pod.placeholder) {
+        fleet_.placeholders.refuse(pod, reason);
+        continue;
+      }
+      steering_.unassign(pod);
+      if (!group.silent) context_.events.publish(pod, failed_scheduling(reason));
     }
-    unschedulable_pods_ += group.pods.size();
+    if (group.silent) continue;
     boost::hash_combine(digest, reason);
     reasons.emplace_back(std::move(reason), &group);
   }

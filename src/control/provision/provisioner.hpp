@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "control/metrics/round_metrics.hpp"
 #include "control/provision/batcher.hpp"
 #include "control/provision/snapshots.hpp"
 #include "engine/plan.hpp"
@@ -13,7 +14,8 @@ namespace tenon::control {
 // Gives waiting pods a place, in rounds that never overlap: batch, snapshot, plan, verify, commit.
 class Provisioner {
  public:
-  Provisioner(Context& context, Fleet& fleet, Steering& steering, const Snapshots& snapshots);
+  Provisioner(Context& context, Fleet& fleet, Steering& steering, const Snapshots& snapshots,
+              PodTimings& timings);
 
  private:
   void watch();
@@ -21,7 +23,8 @@ class Provisioner {
   // Whether any pod is still waiting, so that another round is due.
   Task<bool> round();
   Task<> commit(const Situation& situation, const engine::Plan& plan);
-  void place(const api::Pod& pod, const std::string& machine);
+  void place(const api::Pod& planned, const std::string& machine);
+  [[nodiscard]] std::optional<Duration> patience() const;
   void report(const Situation& situation, const engine::Plan& plan);
   [[nodiscard]] bool learnt_from(const api::NodeClaim& abandoned);
 
@@ -29,10 +32,10 @@ class Provisioner {
   Fleet& fleet_;
   Steering& steering_;
   const Snapshots& snapshots_;
+  RoundMetrics metrics_;
   Batcher batcher_;
   RateLimiter nominated_events_;
   bool pods_wait_ = false;
-  std::size_t unschedulable_pods_ = 0;
   std::size_t last_report_ = 0;
   std::map<std::string, std::weak_ptr<const api::Catalog>, std::less<>> catalog_of_last_launch_;
   Scope scope_;

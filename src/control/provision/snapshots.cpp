@@ -4,6 +4,17 @@
 
 namespace tenon::control {
 
+void seat_placeholders(engine::Snapshot& snapshot) {
+  std::map<std::string_view, engine::ExistingNode*> nodes;
+  for (engine::ExistingNode& node : snapshot.nodes) nodes[node.name] = &node;
+  std::erase_if(snapshot.waiting, [&](const engine::WaitingPod& each) {
+    const auto node = each.pod->placeholder ? nodes.find(each.planned_node) : nodes.end();
+    if (node == nodes.end() || node->second->deleting) return false;
+    node->second->pods.push_back(each.pod);
+    return true;
+  });
+}
+
 std::optional<Error> Snapshots::problem() const {
   return context_.cluster.problem()
       .or_else([this] { return context_.cloud.problem(); })
@@ -23,6 +34,10 @@ Situation Snapshots::take() const {
     } else {
       situation.unreadable.push_back(pod);
     }
+  }
+  for (const auto& [buffer, set] : fleet_.placeholders.all()) {
+    for (const Placeholders::Seat& seat : set.seats)
+      snapshot.waiting.push_back({seat.pod, seat.machine});
   }
   add_nodes(situation);
   add_pools(situation);
@@ -76,7 +91,6 @@ void Snapshots::add_nodes(Situation& situation) const {
 
 Result<std::shared_ptr<const api::Catalog>> Snapshots::catalog_of(const api::NodePool& pool) const {
   if (pool.meta.deleting()) return fail(ErrorKind::not_ready, "is being deleted");
-  if (pool.replicas) return fail(ErrorKind::not_ready, "has a fixed number of replicas");
   if (!is_ready(pool.meta, pool.conditions)) {
     for (const std::string_view type : api::NodePool::readiness) {
       const api::Condition* const check = find_condition(pool.conditions, type);
@@ -98,7 +112,9 @@ void Snapshots::add_pools(Situation& situation) const {
   UsageByPool usage = usage_by_pool(situation.machines);
   for (const api::PoolPtr& pool : context_.cluster.pools.all()) {
     if (!context_.manages(*pool)) continue;
-    if (auto catalog = catalog_of(*pool)) {
+    auto catalog = catalog_of(*pool);
+    if (pool->replicas) catalog = fail(ErrorKind::not_ready, "has a fixed number of replicas");
+    if (catalog) {
       situation.snapshot.pools.push_back({pool, std::move(*catalog), usage[pool->meta.name]});
     } else {
       situation.idle_pools.push_back(

@@ -19,6 +19,9 @@ struct Situation {
   std::vector<api::PodPtr> unreadable;  // Pending pods that are left out.
 };
 
+// Moves the placeholders that have a seat onto their nodes, so that those are not taken for spare.
+void seat_placeholders(engine::Snapshot& snapshot);
+
 // Turns the cluster's state into the engine's input.
 class Snapshots {
  public:
@@ -33,15 +36,16 @@ class Snapshots {
   [[nodiscard]] std::optional<Error> problem() const;
 
   // The waiting pods are those that are pending, and those that can leave a deleting node: the
-  // second group gets its capacity before it is evicted.
+  // second group gets its capacity before it is evicted. Buffers' placeholders always wait.
   [[nodiscard]] Situation take() const;
+  // What the pool may launch now. An error's message follows the pool's name.
+  [[nodiscard]] Result<std::shared_ptr<const api::Catalog>> catalog_of(
+      const api::NodePool& pool) const;
 
  private:
   void add_nodes(Situation& situation) const;
   void add_pools(Situation& situation) const;
   void add_daemons(engine::Snapshot& snapshot) const;
-  [[nodiscard]] Result<std::shared_ptr<const api::Catalog>> catalog_of(
-      const api::NodePool& pool) const;
 
   Context& context_;
   Fleet& fleet_;

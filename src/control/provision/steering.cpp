@@ -54,6 +54,7 @@ Steering::Steering(Context& context, Fleet& fleet)
 }
 
 void Steering::assign(const api::Pod& pod, const std::string& machine) {
+  if (pod.placeholder) return fleet_.placeholders.seat(pod, machine);
   if (machine_of(pod) == machine) return;
   forget(pod.meta.uid);
   displaced_at_.erase(pod.meta.uid);
@@ -63,6 +64,7 @@ void Steering::assign(const api::Pod& pod, const std::string& machine) {
 }
 
 void Steering::unassign(const api::Pod& pod) {
+  if (pod.placeholder) return fleet_.placeholders.seat(pod, "");
   forget(pod.meta.uid);
   if (pod.steered) queue_.add(pod.meta.key());
 }
