@@ -40,5 +40,7 @@ foreach(shell IN ITEMS bash zsh fish)
 endforeach()
 set_source_files_properties(cli/version.cpp PROPERTIES COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}"
   SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+tenon_embed(tenon_cli permissions "${PROJECT_SOURCE_DIR}/deploy/terraform/permissions.yaml")
+tenon_embed(tenon_cli controller_roles "${PROJECT_SOURCE_DIR}/deploy/rbac.yaml")
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)

@@ -30,6 +30,9 @@ void add_cluster_resources(Account& account) {
   account.add_security_group(name + "-node", "The nodes of " + name, discovery);
   account.add_security_group("default", "default VPC security group", {});
 
+  const Role spot{"AWSServiceRoleForEC2Spot", "/aws-service-role/spot.amazonaws.com/"};
+  account.roles[spot.name] = spot;
+
   const std::string node_role = "KarpenterNodeRole-" + name;
   for (const std::string& role : {node_role, std::string("KarpenterNodeRole-Rafay"),
                                   account.options.cluster.controller_role()}) {

@@ -83,6 +83,14 @@ json::Object create_role(Call& call) {
   return {{"Role", describe(call.account, role)}};
 }
 
+json::Object get_role(Call& call) {
+  const Role named{read_name(call, "RoleName")};
+  const Role* role = find_in(call.account.roles, named.name);
+  call.authorize(call.action, (role != nullptr ? *role : named).arn());
+  if (role == nullptr) refuse("NoSuchEntity", "The role with name {} cannot be found.", named.name);
+  return {{"Role", describe(call.account, *role)}};
+}
+
 json::Object create_instance_profile(Call& call) {
   InstanceProfile profile{.name = read_name(call, "InstanceProfileName"),
                           .path = read_path(call),
@@ -196,6 +204,7 @@ constexpr Action identity_table[] = {
     {"iam:CreateRole", create_role},
     {"iam:DeleteInstanceProfile", delete_instance_profile},
     {"iam:GetInstanceProfile", get_instance_profile},
+    {"iam:GetRole", get_role},
     {"iam:ListInstanceProfiles", list_instance_profiles},
     {"iam:RemoveRoleFromInstanceProfile", remove_role_from_instance_profile},
     {"sts:AssumeRole", assume_role},

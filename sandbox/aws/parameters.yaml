@@ -181,6 +181,7 @@ iam:
   CreateRole: {AssumeRolePolicyDocument!: text, Path: text 1..512, RoleName!: text 1..64}
   DeleteInstanceProfile: *profile
   GetInstanceProfile: *profile
+  GetRole: {RoleName!: text 1..64}
   ListInstanceProfiles: {Marker: text, MaxItems: int 1..1000, PathPrefix: text 1..512}
   RemoveRoleFromInstanceProfile: {<<: *profile, RoleName!: text 1..64}
 

@@ -10,5 +10,7 @@ int plan_command(Arguments arguments);
 int catalog_command(Arguments arguments);
 int convert_command(Arguments arguments);
 int completion_command(Arguments arguments);
+int doctor_command(Arguments arguments);
+int iam_command(Arguments arguments);
 
 }  // namespace tenon::cli

@@ -26,6 +26,8 @@ constexpr std::array commands{
     Command{"catalog", "List instance types, with their sizes and prices", catalog_command},
     Command{"convert", "Rewrite v1alpha5 and v1beta1 manifests as v1", convert_command},
     Command{"completion", "Print a completion script for bash, zsh or fish", completion_command},
+    Command{"doctor", "Examine a live installation, in the cluster and in AWS", doctor_command},
+    Command{"iam", "Print the least IAM policy for the features in use", iam_command},
 };
 
 void print_usage(std::FILE* out) {

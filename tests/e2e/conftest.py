@@ -2,6 +2,7 @@ import os
 
 import pytest
 from harness import Sandbox
+from peers import running_moto
 
 LOG_LINES_SHOWN = 40
 started = []
@@ -36,6 +37,13 @@ def start_sandbox(tmp_path_factory):
 def sandbox(start_sandbox):
     """One sandbox for a whole module. Override this to give it other options."""
     return start_sandbox()
+
+
+@pytest.fixture
+def moto(tmp_path):
+    """An imitation of AWS that is not ours."""
+    with running_moto(tmp_path / "moto.log") as server:
+        yield server
 
 
 @pytest.hookimpl(wrapper=True)

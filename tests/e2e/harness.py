@@ -22,6 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build/bin"
 # Nothing of the user's own: no kubeconfig, AWS profile, credentials or proxy.
 CLEAN_ENV = {"PATH": os.pathsep.join([str(BIN), str(ROOT / ".env/bin"), os.environ["PATH"]])}
+ACCOUNT = "111122223333"
 PATIENCE = 120  # Seconds. Generous, since tests share their machine.
 
 
@@ -53,6 +54,12 @@ def controller_flags(variables):
     return [f"--controller-env={key}={value}" for key, value in (variables or {}).items()]
 
 
+def printed_policy(*flags, cluster="demo"):
+    """What `tenon iam` prints for a sandbox's cluster."""
+    place = ["--cluster-name", cluster, "--region", "us-east-1", "--account", ACCOUNT]
+    return run("tenon", "iam", *place, *flags).stdout
+
+
 def condition(obj, kind):
     """An object's status condition, or an empty dict."""
     conditions = (obj or {}).get("status", {}).get("conditions", [])
@@ -76,8 +83,15 @@ class Sandbox:
         argv = ["tenon-sandbox", name, "--dir", self.dir, *words, *as_flags(options)]
         return run(*argv, check=check)
 
-    def up(self, controller_env=None, **options):
-        """Nodes boot at once unless `boot_seconds` says otherwise."""
+    def up(self, controller_env=None, iam_flags=("--with=all",), **options):
+        """Nodes boot at once unless `boot_seconds` says otherwise.
+
+        Without an `iam_policy`, the controller has exactly what `tenon iam` prints for `iam_flags`.
+        """
+        if "iam_policy" not in options:
+            options["iam_policy"] = self.dir.with_name(f"{self.dir.name}-policy.json")
+            cluster = options.get("cluster_name", "demo")
+            options["iam_policy"].write_text(printed_policy(*iam_flags, cluster=cluster))
         self.command("up", *controller_flags(controller_env), **{"boot_seconds": 0, **options})
         exports = [shlex.split(line)[1] for line in (self.dir / "env").read_text().splitlines()]
         self.env = CLEAN_ENV | {"HOME": str(self.dir)} | dict(e.split("=", 1) for e in exports)

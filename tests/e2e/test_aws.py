@@ -1,26 +1,21 @@
-"""The AWS provider in a sandbox, under the shipped IAM policy and with Pod Identity."""
+"""The AWS provider in a sandbox, under the least IAM policy and with Pod Identity."""
 
 import json
-import os
-import socket
-import subprocess
 import sys
 
-import botocore.session
 import pytest
 from aws_models import check_traffic
-from harness import CLEAN_ENV, ROOT, condition, is_ready, run, wait_for
+from harness import ROOT, condition, is_ready, run, wait_for
 from workloads import node_class
 
 TYPE = "node.kubernetes.io/instance-type"
 
 
 @pytest.fixture(scope="module")
-def sandbox(start_sandbox, tmp_path_factory):
-    policy = tmp_path_factory.mktemp("iam") / "policy.json"
-    policy.write_text((ROOT / "deploy/iam-policy.json").read_text().replace("CLUSTER", "demo"))
+def sandbox(start_sandbox):
+    least = ["--interruption-queue=demo"]
     return start_sandbox(
-        iam_policy=policy, credentials="pod-identity", request_limits=True, record=True
+        iam_flags=least, credentials="pod-identity", request_limits=True, record=True
     )
 
 
@@ -202,47 +197,19 @@ def test_the_refresh_script_rebuilds_the_built_in_types(sandbox, tmp_path):
         assert fresh.get(each["InstanceType"], each) | {"Extra": 0} == each | {"Extra": 0}
 
 
-@pytest.fixture
-def moto(tmp_path):
-    """The URL of a moto server, an imitation of AWS that is not ours."""
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    env = CLEAN_ENV | {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
-    argv = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
-    with (
-        open(tmp_path / "moto.log", "w") as log,
-        subprocess.Popen(argv, env=env, stdout=log, stderr=log) as server,
-    ):
-        try:
-            wait_for(listening, "moto")
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.kill()
-
-
 def test_an_instance_is_launched_and_terminated_in_moto(start_sandbox, moto):
-    def client(service):
-        keys = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy"}
-        session = botocore.session.Session()
-        return session.create_client(service, "us-east-1", endpoint_url=moto, **keys)
-
     def instances():
         return [i for group in ec2.describe_instances()["Reservations"] for i in group["Instances"]]
 
-    ec2 = client("ec2")
-    client("iam").create_role(RoleName="KarpenterNodeRole-demo", AssumeRolePolicyDocument="{}")
-    client("sqs").create_queue(QueueName="demo")
+    ec2 = moto.client("ec2")
+    moto.client("iam").create_role(RoleName="KarpenterNodeRole-demo", AssumeRolePolicyDocument="{}")
+    moto.client("sqs").create_queue(QueueName="demo")
     subnet = ec2.describe_subnets()["Subnets"][0]
     linux = [{"Name": "architecture", "Values": ["x86_64"]}]
     image = ec2.describe_images(Owners=["amazon"], Filters=linux)["Images"][0]["ImageId"]
     sandbox = start_sandbox(
         controller_env={
-            "AWS_ENDPOINT_URL": moto,
+            "AWS_ENDPOINT_URL": moto.url,
             "CLUSTER_ENDPOINT": "https://127.0.0.1:1",
         }
     )
@@ -269,5 +236,5 @@ def test_an_instance_is_launched_and_terminated_in_moto(start_sandbox, moto):
 
     sandbox.kubectl("delete", "nodeclaim/moto", "ec2nodeclass/moto", "--timeout=120s")
     assert [each["State"]["Name"] for each in instances()] == ["terminated"]
-    assert client("iam").list_instance_profiles()["InstanceProfiles"] == []
+    assert moto.client("iam").list_instance_profiles()["InstanceProfiles"] == []
     assert ec2.describe_launch_templates()["LaunchTemplates"] == []

@@ -1,7 +1,9 @@
 """Makes the controller use every AWS action that it has, and holds the traffic to AWS's models."""
 
+import json
+
 from aws_models import check_traffic
-from harness import is_ready, wait_for
+from harness import is_ready, printed_policy, wait_for
 from workloads import deployment, node_class, node_pool
 
 ACTIONS = {
@@ -19,6 +21,7 @@ ACTIONS = {
     "eks": "DescribeCluster",
     "arc-zonal-shift": "GetManagedResource",
 }
+DENIALS = {"UnauthorizedOperation", "AccessDenied", "AccessDeniedException"}
 EVERY_FIELD = {
     "associatePublicIPAddress": False,
     "blockDeviceMappings": [
@@ -98,3 +101,9 @@ def test_every_request_and_reply_follows_the_aws_models(start_sandbox, tmp_path)
         if "SANDBOXADMINISTRATOR" not in each["request"]["headers"].get("authorization", "")
     }
     assert used == {f"{service}:{name}" for service in ACTIONS for name in ACTIONS[service].split()}
+
+    # The policy has nothing to spare. These two are asked for within other calls.
+    statements = json.loads(printed_policy("--with=all"))["Statement"]
+    granted = {action for each in statements for action in each["Action"]}
+    assert granted - used == {"iam:PassRole", "iam:TagInstanceProfile"}
+    assert not {each["outcome"] for each in sandbox.calls()} & DENIALS

@@ -212,6 +212,7 @@ def test_every_simulated_action_speaks_as_the_aws_models_say(sandbox):
     ec2.terminate_instances(InstanceIds=[instance])
 
     role = iam.create_role(RoleName="nodes", Path="/team/", AssumeRolePolicyDocument="{}")["Role"]
+    assert iam.get_role(RoleName="nodes")["Role"] == role
     profile = {"InstanceProfileName": "nodes"}
     iam.create_instance_profile(**profile, Path="/team/", Tags=tags)
     iam.add_role_to_instance_profile(**profile, RoleName="nodes")

@@ -1,17 +1,14 @@
 """Watching a cluster that Karpenter runs, taking it over, and changing leaders."""
 
-import json
 import os
 import re
 import signal
 import subprocess
 
 import chart
-from harness import ROOT, condition, is_ready, wait_for
+from harness import condition, is_ready, wait_for
 from karpenter_fleet import POOL_STAMP, PROFILE, KarpenterFleet
 from workloads import deployment, node_class, node_pool
-
-READ_ONLY = ["ec2:Describe*", "pricing:GetProducts", "eks:DescribeCluster"]
 
 
 def run_web(sandbox, replicas, cpu, running):
@@ -37,11 +34,8 @@ def versions(sandbox):
     return [each["metadata"]["resourceVersion"] for kind in kinds for each in sandbox.get(kind)]
 
 
-def test_a_dry_run_needs_only_to_read(start_sandbox, tmp_path):
-    policy = tmp_path / "policy.json"
-    statement = {"Effect": "Allow", "Action": READ_ONLY, "Resource": "*"}
-    policy.write_text(json.dumps({"Version": "2012-10-17", "Statement": [statement]}))
-    sandbox = start_sandbox(no_controller=True, iam_policy=policy)
+def test_a_dry_run_needs_only_to_read(start_sandbox):
+    sandbox = start_sandbox(no_controller=True, iam_flags=["--dry-run"])
     release = chart.install(sandbox, {"dryRun": True, "settings": {"clusterName": "demo"}})
     wait_for(
         lambda: (
@@ -86,10 +80,8 @@ def test_a_dry_run_needs_only_to_read(start_sandbox, tmp_path):
     sandbox.down()
 
 
-def test_it_takes_over_fifty_nodes_in_the_middle_of_a_launch_and_a_drain(start_sandbox, tmp_path):
-    policy = tmp_path / "policy.json"
-    policy.write_text((ROOT / "deploy/iam-policy.json").read_text().replace("CLUSTER", "demo"))
-    sandbox = start_sandbox(no_controller=True, iam_policy=policy)
+def test_it_takes_over_fifty_nodes_in_the_middle_of_a_launch_and_a_drain(start_sandbox):
+    sandbox = start_sandbox(no_controller=True)
     fleet = KarpenterFleet(sandbox, 50)
     run_web(sandbox, 51, "1", running=50)
     midway = fleet.begin_launch()
