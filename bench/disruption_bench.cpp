@@ -60,6 +60,7 @@ BENCHMARK_CAPTURE(disruption_search, halved, 50)
     ->Unit(benchmark::kMillisecond)
     ->Arg(500)
     ->Arg(100'000);
+BENCHMARK_CAPTURE(disruption_search, thinned, 64)->Unit(benchmark::kMillisecond)->Arg(100'000);
 BENCHMARK_CAPTURE(disruption_search, packed, 100)
     ->Unit(benchmark::kMillisecond)
     ->Arg(500)

@@ -119,7 +119,7 @@ class KarpenterFleet:
             kept = {key: obj[key] for key in ("apiVersion", "kind", "status")}
             return kept | {"metadata": {"name": obj["metadata"]["name"]}}
 
-        self._write([bare(each) for each in objects], "--subresource=status")
+        self._write([bare(each) for each in objects], "--subresource=status", "--validate=false")
 
     def _add_class(self):
         created = node_class()

@@ -37,14 +37,7 @@ def versions(sandbox):
 def test_a_dry_run_needs_only_to_read(start_sandbox):
     sandbox = start_sandbox(no_controller=True, iam_flags=["--dry-run"])
     release = chart.install(sandbox, {"dryRun": True, "settings": {"clusterName": "demo"}})
-    wait_for(
-        lambda: (
-            condition(sandbox.get("pods", namespace="karpenter")[0], "PodScheduled")
-            if sandbox.get("pods", namespace="karpenter")
-            else None
-        ),
-        "the release's own pod",
-    )
+    # Its own pod would wait for a node too.
     release.kubectl("scale", "deployment", "--all", "--replicas=0")
     KarpenterFleet(sandbox, 4)
     run_web(sandbox, 4, "400m", running=4)

@@ -6,10 +6,12 @@
 namespace tenon::control {
 namespace {
 
-// For kube-scheduler's watch to show a change of taints.
+// The least wait for kube-scheduler's watch to show a change of taints.
 constexpr Duration taint_delay = 100ms;
 // A turn ends when no pod has arrived for this long.
 constexpr Duration patience = 1500ms;
+// The same, while a successor is sure to come and only a busy control plane holds it up.
+constexpr Duration patience_with_control_plane = 8s;
 // No drain is held up for longer than this, however many destinations wait for their turn.
 constexpr Duration longest_queue = 1min;
 // A successor comes at the latest when its forerunner has gone, and may then wait for a node.
@@ -158,7 +160,11 @@ Task<> Usher::run() {
 Task<> Usher::let_in(std::string machine) {
   std::set<std::string> open;
   open.insert(machine);
-  if (co_await taint_all_but(std::move(open))) co_await sleep(context_.loop, taint_delay);
+  const Instant began = context_.loop.steady();
+  if (co_await taint_all_but(std::move(open))) {
+    // Where writes are slow, so are watches.
+    co_await sleep(context_.loop, std::clamp(context_.loop.steady() - began, taint_delay, patience));
+  }
   std::set<std::string> awaited;
   for (Journey& journey : journeys_) {
     if (journey.to != machine || journey.stage != Journey::Stage::queued) continue;
@@ -172,11 +178,20 @@ Task<> Usher::let_in(std::string machine) {
       return !journey.waits && awaited.contains(journey.pod->meta.uid);
     });
   };
-  Instant deadline = context_.loop.steady() + patience;
-  for (auto left = on_the_way(); left > 0 && context_.loop.steady() < deadline;) {
+  const auto has_prompt_successor = [&](const Journey& journey) {
+    const bool is_replica = journey.pod->meta.owner("ReplicaSet") != nullptr;
+    return !journey.waits && awaited.contains(journey.pod->meta.uid) &&
+           journey.stage >= (is_replica ? Journey::Stage::evicted : Journey::Stage::followed);
+  };
+  Instant last_arrival = context_.loop.steady();
+  for (auto left = on_the_way(); left > 0;) {
+    const bool prompt = std::ranges::any_of(journeys_, has_prompt_successor);
+    const Instant deadline = last_arrival + (prompt ? patience_with_control_plane : patience);
+    if (context_.loop.steady() >= deadline) break;
     co_await changed_.wait_for(deadline - context_.loop.steady());
-    const auto before = std::exchange(left, on_the_way());
-    if (left < before) deadline = context_.loop.steady() + patience;
+    if (const auto now_left = on_the_way(); now_left < std::exchange(left, now_left)) {
+      last_arrival = context_.loop.steady();
+    }
   }
 }
 

@@ -175,6 +175,8 @@ Task<> Provisioner::commit(const Situation& situation, const engine::Plan& plan)
   };
   UsageByPool usage = usage_by_pool(fleet_.machines());
   std::vector<Task<Result<api::ClaimPtr>>> creating;
+  std::size_t pod_count = 0;
+  api::PriceMicros cost_micros = 0;
   for (const engine::NewNode& node : plan.new_nodes) {
     const engine::Pool& pool = snapshot.pools[node.pool];
     if (outdated(context_, pool, usage[pool.pool->meta.name])) {
@@ -189,7 +191,15 @@ Task<> Provisioner::commit(const Situation& situation, const engine::Plan& plan)
     for (const api::PodPtr& pod : pods) place(*pod, name);
     catalog_of_last_launch_[pool.pool->meta.name] = pool.catalog;
     creating.push_back(create_claim(context_, pool.pool, node, name, "provisioned"));
+    pod_count += pods.size();
+    cost_micros += node.offering->price_micros;
   }
+  if (creating.empty()) co_return;
+  log::info("planned new nodes",
+            {{"nodeclaims", creating.size()},
+             {"pods", pod_count},
+             {"cost", fmt::format("{:.4f}", api::dollars(cost_micros))},
+             {"lower-bound", fmt::format("{:.4f}", api::dollars(plan.lower_bound_micros))}});
   for (const auto& created : co_await all_of(context_.loop, std::move(creating))) {
     if (!created) log::error("cannot create a nodeclaim", created.error());
   }
@@ -197,15 +207,6 @@ Task<> Provisioner::commit(const Situation& situation, const engine::Plan& plan)
 
 void Provisioner::report(const Situation& situation, const engine::Plan& plan) {
   const engine::Snapshot& snapshot = situation.snapshot;
-  if (!plan.new_nodes.empty()) {
-    std::size_t pods = 0;
-    for (const engine::NewNode& node : plan.new_nodes) pods += node.pods.size();
-    log::info("planned new nodes",
-              {{"nodeclaims", plan.new_nodes.size()},
-               {"pods", pods},
-               {"cost", fmt::format("{:.4f}", api::dollars(plan.cost_micros))},
-               {"lower-bound", fmt::format("{:.4f}", api::dollars(plan.lower_bound_micros))}});
-  }
   for (const engine::PoolIndex index : plan.pools_without_types) {
     context_.events.publish(*snapshot.pools[index].pool, no_compatible_types());
   }

@@ -8,6 +8,8 @@ namespace {
 
 class DryRun : public ::testing::Test, public DisruptionWorld {
  protected:
+  DryRun() { add_frozen_pool("default"); }
+
   void switch_to(bool dry_run) {
     settings.dry_run = dry_run;
     start();
