@@ -110,6 +110,7 @@ def test_it_takes_over_fifty_nodes_in_the_middle_of_a_launch_and_a_drain(start_s
     )
     assert stored_class["status"]["instanceProfile"] == PROFILE
     assert sandbox.calls("CreateInstanceProfile") == []
+    assert [line for line in sandbox.log_entries() if line["level"] == "ERROR"] == []
     sandbox.down()
 
 

@@ -158,8 +158,9 @@ Task<Result<kube::Next>> DriftWatch::reconcile(api::ObjectKey key) {
     co_return kube::Next::done();
   }
   const auto found = co_await find_drift(context_, claim, pool);
-  // The class's own status says what it lacks.
-  if (failed_with(found, ErrorKind::not_ready) || failed_with(found, ErrorKind::not_found)) {
+  // The class's own status says what it lacks, and the claim is looked at again when that changes.
+  if (failed_with(found, ErrorKind::not_ready) || failed_with(found, ErrorKind::not_found) ||
+      (!found && !context_.cloud.catalog(claim->spec.node_class))) {
     co_return kube::Next::after(drift_recheck);
   }
   if (!found) co_return std::unexpected(found.error());
