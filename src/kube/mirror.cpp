@@ -48,10 +48,11 @@ std::optional<Error> Mirror::problem() const {
   return Error{ErrorKind::not_ready, fmt::format("{} are still being listed", kind_.plural), {}};
 }
 
-std::string Mirror::url(std::string_view query) const {
+std::string Mirror::url(std::string_view query, std::string field_selector) const {
   std::string text = fmt::format("{}?{}", path_of(kind_, {filter_.ns, ""}), query);
-  if (!filter_.field_selector.empty())
-    text += "&fieldSelector=" + url_encode(filter_.field_selector);
+  if (!field_selector.empty() && !filter_.field_selector.empty()) field_selector += ',';
+  field_selector += filter_.field_selector;
+  if (!field_selector.empty()) text += "&fieldSelector=" + url_encode(field_selector);
   if (!filter_.label_selector.empty())
     text += "&labelSelector=" + url_encode(filter_.label_selector);
   return text;
@@ -85,27 +86,48 @@ void Mirror::report(Error problem) {
   problem_ = std::move(problem);
 }
 
-Task<Result<>> Mirror::list() {
-  std::set<ObjectKey> listed;
-  std::uint64_t version = 0;
+Task<Result<>> Mirror::read_pages(std::string field_selector,
+                                  std::function<void(Field)> read_page) {
   std::string token;
   do {
     const auto page = co_await client_.send(
-        {.path = url(fmt::format("limit={}&continue={}", page_size, url_encode(token)))});
+        {.path = url(fmt::format("limit={}&continue={}", page_size, url_encode(token)),
+                     field_selector)});
     if (!page) co_return std::unexpected(page.error());
     const Result<> read = read_json(*page, [&](Field root) {
-      version = version_in(root);
       token = root["metadata"]["continue"].string();
       // A reply that is no list at all must not pass for an empty one.
-      if (version == 0) root["metadata"]["resourceVersion"].reject("expected a list's version");
-      if (version < seen_version_ && listed.empty()) start_over();
-      for (const Field& item : root["items"].items()) {
-        listed.insert(key_of(item));
-        apply(item);
+      if (version_in(root) == 0) {
+        root["metadata"]["resourceVersion"].reject("expected a list's version");
       }
+      read_page(root);
     });
     if (!read) co_return fail(fmt::format("listing {}", kind_.plural), read.error());
   } while (!token.empty());
+  co_return Result<>();
+}
+
+Task<Result<>> Mirror::catch_up(std::string field_selector) {
+  return read_pages(std::move(field_selector), [this](Field page) {
+    for (const Field& item : page["items"].items()) {
+      // If the watch is already past this version, the object may have been deleted since.
+      if (version_in(item) > seen_version_) apply(item);
+    }
+  });
+}
+
+Task<Result<>> Mirror::list() {
+  std::set<ObjectKey> listed;
+  std::uint64_t version = 0;
+  const Result<> read = co_await read_pages({}, [&](Field page) {
+    version = version_in(page);
+    if (version < seen_version_ && listed.empty()) start_over();
+    for (const Field& item : page["items"].items()) {
+      listed.insert(key_of(item));
+      apply(item);
+    }
+  });
+  if (!read) co_return read;
 
   // What we wrote since the list began is missing from it, but not gone.
   for (const ObjectKey& key : keys()) {
@@ -200,8 +222,22 @@ Result<> Mirror::apply_write(const Result<std::string>& reply) {
   });
 }
 
+// A creation or deletion with no clear answer may have taken effect. Until the store shows which,
+// the caller would count its limits and budgets wrongly.
+Task<> Mirror::settle(ObjectKey key, const Result<std::string>& reply) {
+  // The client repeats a request after a server's error, and may then meet its own object.
+  if (reply || (reply.error().code.starts_with('4') && reply.error().code != "409")) co_return;
+  for (int failures = 1;; ++failures) {
+    const Result<> read = co_await catch_up("metadata.name=" + key.name);
+    if (read || read.error().code == "403") co_return;
+    co_await sleep(client_.loop(), retry.after(failures));
+  }
+}
+
 Task<Result<>> Mirror::send_create(ObjectKey key, json::Object object) {
-  co_return apply_write(co_await client_.create(kind_, std::move(key.ns), std::move(object)));
+  const auto reply = co_await client_.create(kind_, key.ns, std::move(object));
+  co_await settle(std::move(key), reply);
+  co_return apply_write(reply);
 }
 
 Task<Result<>> Mirror::send_patch(ObjectKey key, Patch change) {
@@ -214,7 +250,8 @@ Task<Result<>> Mirror::remove(const api::Metadata& meta, bool if_unchanged) {
 }
 
 Task<Result<>> Mirror::remove(ObjectKey key, Deletion deletion) {
-  const auto reply = co_await client_.remove(kind_, std::move(key), std::move(deletion));
+  const auto reply = co_await client_.remove(kind_, key, std::move(deletion));
+  co_await settle(std::move(key), reply);
   if (failed_with(reply, ErrorKind::not_found)) co_return Result<>();
   co_return apply_write(reply);
 }

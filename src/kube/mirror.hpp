@@ -37,6 +37,10 @@ class Mirror {
   // Objects that exist but could not be read, and so are not in the store, with the cause.
   [[nodiscard]] const std::map<ObjectKey, std::string>& unreadable() const { return unreadable_; }
 
+  // A watch can fall behind with no sign of it. This reads the selected objects afresh, or all of
+  // them, for a decision that cannot be undone. Those that have gone stay until the watch says so.
+  Task<Result<>> catch_up(std::string field_selector = {});
+
   // Deletes the object that `meta` describes, and never a namesake. One that is already gone is a
   // success. With `if_unchanged`, any newer version is a conflict.
   Task<Result<>> remove(const api::Metadata& meta, bool if_unchanged = false);
@@ -56,14 +60,16 @@ class Mirror {
 
   Task<> follow();
   Task<Result<>> list();
+  Task<Result<>> read_pages(std::string field_selector, std::function<void(Field)> read_page);
   Task<Result<>> watch();
+  Task<> settle(ObjectKey key, const Result<std::string>& reply);
   Task<Result<>> remove(ObjectKey key, Deletion deletion);
   [[nodiscard]] Result<> apply_event(std::string_view line);
   [[nodiscard]] Result<> apply_write(const Result<std::string>& reply);
   void apply(Field object);
   void report(Error problem);
   void start_over();
-  [[nodiscard]] std::string url(std::string_view query) const;
+  [[nodiscard]] std::string url(std::string_view query, std::string field_selector = {}) const;
 
   Client& client_;
   Kind kind_;

@@ -51,6 +51,31 @@ TEST_F(Kube, InformerListsInPagesAndThenOnlyWatches) {
   EXPECT_EQ(requests_with("limit="), 3);
 }
 
+TEST_F(Kube, InformerCatchesUpPastAWatchThatHasFallenBehind) {
+  sync();
+  api.hold_watches(true);
+  api.create(Node::kind, node("unseen"));
+  EXPECT_TRUE(loop.run(nodes.catch_up()));
+  EXPECT_NE(nodes.named("unseen"), nullptr);
+
+  api.remove(Node::kind, {"", "unseen"});
+  api.hold_watches(false);
+  loop.advance(1s);
+  EXPECT_EQ(nodes.size(), 0U);
+}
+
+TEST_F(Kube, ACreationWhoseReplyIsLostShowsByTheTimeThatItFails) {
+  sync();
+  api.hold_watches(true);
+  api.intercept = [this](const HttpRequest& request) -> std::optional<HttpResponse> {
+    if (request.method != "POST") return std::nullopt;
+    api.create(Node::kind, node("made"));
+    return ApiServer::refuse(504, "Timeout", "it may still complete");
+  };
+  EXPECT_FALSE(loop.run(nodes.create({"", "made"}, node("made"))));
+  EXPECT_NE(nodes.named("made"), nullptr);
+}
+
 TEST_F(Kube, InformerListsAgainAfter410AndReportsWhatItMissed) {
   for (const char* name : {"gone", "reborn", "same"}) api.create(Node::kind, node(name));
   sync();

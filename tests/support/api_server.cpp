@@ -129,9 +129,16 @@ HttpResponse ApiServer::list_page(const Address& address, Query query) {
   const std::size_t first = token.empty() ? 0 : *parse_integer(token[1]);
   const std::size_t limit = parse_integer(query["limit"]).value_or(1'000'000);
 
+  const std::string selector = query["fieldSelector"];
+  const auto is_selected = [&](const json::Object& object) {
+    return !selector.starts_with("spec.nodeName") ||
+           selector == url_encode("spec.nodeName=" + text_at(object, "spec", "/nodeName"));
+  };
+
   json::Array items;
-  for (const auto& entry : objects | std::views::drop(first) | std::views::take(limit))
-    items.push_back(entry.second);
+  for (const auto& entry : objects | std::views::drop(first) | std::views::take(limit)) {
+    if (is_selected(entry.second)) items.push_back(entry.second);
+  }
   json::Object metadata{{"resourceVersion", version}};
   if (first + limit < objects.size())
     metadata["continue"] = fmt::format("{}.{}", version, first + limit);

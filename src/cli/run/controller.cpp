@@ -88,13 +88,23 @@ Task<> Controller::run() {
     dry_run_.emplace(*context_);
     co_await never.wait();
   }
+  const Instant synced_at = services_.loop.steady();
   if (!options_.disable_leader_election) co_await lease_.acquire();
   leading_ = true;
-  log::info("leading", {{"nodes", cluster_.nodes.size()}, {"pods", cluster_.pods.size()}});
-  reconcilers_.emplace(*context_);
-
+  Scope beside(services_.loop);
+  beside.spawn(lead(/*stood_by=*/services_.loop.steady() > synced_at + 1s));
   if (options_.disable_leader_election) co_await never.wait();
   co_await lease_.hold();
+}
+
+Task<> Controller::lead(bool stood_by) {
+  // The last leader's final writes may not have reached our watches.
+  for (int failures = 1; stood_by; ++failures) {
+    if (co_await cluster_.claims.catch_up() && co_await cluster_.nodes.catch_up()) break;
+    co_await sleep(services_.loop, Backoff{.first = 100ms, .longest = 5s}.after(failures));
+  }
+  log::info("leading", {{"nodes", cluster_.nodes.size()}, {"pods", cluster_.pods.size()}});
+  reconcilers_.emplace(*context_);
 }
 
 Task<> Controller::stop() {

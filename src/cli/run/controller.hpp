@@ -41,6 +41,7 @@ class Controller {
 
   [[nodiscard]] bool may_write() const;
   Task<> await_caches();
+  Task<> lead(bool stood_by);
 
   RunOptions options_;
   Metrics metrics_;

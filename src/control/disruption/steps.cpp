@@ -120,7 +120,13 @@ Task<Result<>> Steps::prepare(UnderWay& step) {
   }
 
   co_await sleep(context_.loop, settled - context_.loop.steady());
-  outcome = co_await check_safe(step);
+  std::vector<Task<Result<>>> reading;
+  reading.reserve(step.machines.size());
+  for (const Machine& machine : step.machines) {
+    reading.push_back(context_.cluster.pods.catch_up("spec.nodeName=" + machine.node->meta.name));
+  }
+  outcome = co_await all_succeed(context_.loop, std::move(reading));
+  if (outcome) outcome = co_await check_safe(step);
   co_return outcome ? check_still_free(step) : outcome;
 }
 

@@ -181,6 +181,13 @@ Task<Result<bool>> NodeTermination::drain(Leaving leaving) {
                                         : *node->meta.deleted_at;
   const bool was_drained = drained != nullptr && drained->status == Status::yes;
   const bool complete = step.awaited == 0 && (was_drained || now >= began + minimum_drain);
+  if (complete && !was_drained) {
+    const Result<> read =
+        co_await context_.cluster.pods.catch_up("spec.nodeName=" + node->meta.name);
+    if (!read) co_return std::unexpected(read.error());
+    const auto pods = context_.cluster.pods_on(node->meta.name);
+    if (next_drain_step(pods, deadline, now).awaited > 0) co_return false;
+  }
   if (!claim || (was_drained && !complete)) co_return complete;
   co_return then(co_await context_.set_condition(claim, condition::drained,
                                                  complete ? Status::yes : Status::unknown,

@@ -27,8 +27,9 @@ class DryRun : public ::testing::Test, public DisruptionWorld {
 
 TEST_F(DryRun, ProjectsTheBillThatARealRunThenReachesAndWritesNothing) {
   deploy_on("large", "web", 2, "500m");
-  switch_to(true);
   allow();
+  run_for(1s);  // For the pool to be Ready at its new generation.
+  switch_to(true);
   deploy("big", 1, "8");
   run_for(10min);
 
