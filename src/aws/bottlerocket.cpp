@@ -1,7 +1,14 @@
+#include <algorithm>
 #include <array>
 #include <sstream>
 
+// toml++ asserts on some malformed keys, and under NDEBUG assumes them away, just before it would
+// report them.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#define TOML_ASSERT(expression) static_cast<void>(sizeof(expression))
 #include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
 
 #include "aws/user_data.hpp"
 #include "base/text.hpp"
@@ -104,6 +111,11 @@ toml::table mount_command(const NodeClass& node_class) {
 }  // namespace
 
 Result<std::string> bottlerocket_settings(const NodeClass& node_class, const Bootstrap& bootstrap) {
+  // Each dot in a key is a level of recursion, and toml++ sets no bound to those.
+  constexpr std::ptrdiff_t most_dots = 4000;
+  if (std::ranges::count(node_class.spec.user_data, '.') > most_dots) {
+    return fail(ErrorKind::invalid, "it has over {} dots; nest its keys less deeply", most_dots);
+  }
   toml::table own;
   try {
     own = toml::parse(node_class.spec.user_data);

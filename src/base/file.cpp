@@ -9,6 +9,8 @@
 namespace tenon {
 namespace {
 
+constexpr std::size_t max_file_bytes = std::size_t{1} << 30;
+
 std::unexpected<Error> cannot_read(std::string_view name) {
   return fail(errno == ENOENT ? ErrorKind::not_found : ErrorKind::failed, "cannot read {}: {}",
               name, std::generic_category().message(errno));
@@ -20,6 +22,9 @@ Result<std::string> read_to_end(std::FILE* file, std::string_view name) {
   while (std::feof(file) == 0) {
     content.append(block.data(), std::fread(block.data(), 1, block.size(), file));
     if (std::ferror(file) != 0) return cannot_read(name);
+    if (content.size() > max_file_bytes) {
+      return fail(ErrorKind::invalid, "{} is over {} MiB; split it", name, max_file_bytes >> 20);
+    }
   }
   return content;
 }
