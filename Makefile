@@ -1,6 +1,6 @@
 # Each target sets up what it needs, starting from a bare checkout.
 .DEFAULT_GOAL := build
-.PHONY: build test unit e2e lint format demo clean
+.PHONY: build test unit e2e simulate chaos fuzz asan tsan lint format demo clean
 
 ENV := $(shell realpath -m .env)
 export PATH := $(ENV)/bin:$(PATH)
@@ -31,6 +31,35 @@ unit: build
 
 e2e: build
 	env pytest
+
+# The long checks, which docs/reliability.md describes.
+SEEDS ?= 1-1000
+MINUTES ?= 10
+
+simulate: TARGETS := tenon-simulate
+simulate: build
+	build/bin/tenon-simulate $(SEEDS)
+
+chaos: build
+	env MINUTES=$(MINUTES) pytest -s tests/e2e/chaos.py
+
+# libFuzzer comes only with Clang.
+build/asan/build.ninja: SANITIZE := address,undefined,fuzzer-no-link
+build/tsan/build.ninja: SANITIZE := thread
+build/%san/build.ninja: | $(ENV_READY)
+	env $(CONFIGURE) -B $(@D) -DTENON_SANITIZE=$(SANITIZE) -DCMAKE_C_COMPILER=$(ENV)/bin/clang-22 \
+		-DCMAKE_CXX_COMPILER=$(ENV)/bin/clang++-22
+
+asan tsan: %: build/%/build.ninja
+	env ninja -C build/$@ -j $(JOBS)
+	env ctest --test-dir build/$@ --output-on-failure -j $(JOBS)
+	env TENON_BIN=$(CURDIR)/build/$@/bin pytest
+
+fuzz: build/asan/build.ninja
+	env ninja -C build/asan -j $(JOBS) tenon-fuzz
+	cd build/asan && bin/tenon-fuzz | xargs -P $(JOBS) -I NAME env TENON_FUZZ=corpus/NAME \
+		bin/tenon-fuzz corpus/NAME -max_total_time=$$(($(MINUTES) * 60)) -timeout=10 -verbosity=0 \
+		-rss_limit_mb=1024 -print_final_stats=1
 
 demo: build
 	@scripts/demo.sh

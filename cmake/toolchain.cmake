@@ -16,6 +16,13 @@ add_compile_options(-Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field
 set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 add_link_options(LINKER:--as-needed)
 
+set(TENON_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undefined")
+if(TENON_SANITIZE)
+  add_compile_options(-fsanitize=${TENON_SANITIZE} -fno-sanitize-recover=all -O1
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${TENON_SANITIZE})
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}" "base_dir=${PROJECT_SOURCE_DIR}" hash_dir=false

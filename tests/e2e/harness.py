@@ -19,7 +19,7 @@ import botocore.config
 import botocore.session
 
 ROOT = Path(__file__).resolve().parents[2]
-BIN = ROOT / "build/bin"
+BIN = Path(os.environ.get("TENON_BIN", ROOT / "build/bin"))
 # Nothing of the user's own: no kubeconfig, AWS profile, credentials or proxy.
 CLEAN_ENV = {"PATH": os.pathsep.join([str(BIN), str(ROOT / ".env/bin"), os.environ["PATH"]])}
 ACCOUNT = "111122223333"
