@@ -71,7 +71,9 @@ StaticPools::StaticPools(Context& context, Fleet& fleet, const Snapshots& snapsh
     };
     if (before && after && standing(before) == standing(after)) return;
     const api::PoolPtr pool = context_.pool_of(after ? *after : *before);
-    if (pool && pool->replicas && !after && before->provider_id.empty()) {
+    const bool gives_up =
+        before && before->provider_id.empty() && (!after || after->meta.deleting());
+    if (pool && pool->replicas && gives_up) {
       resting_until_[pool->meta.name] = context_.loop.steady() + rest_after_failed_launch;
     }
     add(pool);

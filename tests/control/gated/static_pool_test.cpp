@@ -88,8 +88,11 @@ TEST_F(StaticPool, ScalingDownTakesEmptyNodesFirstAndProtectedOnesLast) {
   run_for(5s);
   for (int left = 3; left > 0; --left) {
     resize(left);
-    ASSERT_TRUE(settles_at(left));
-    EXPECT_FALSE(cluster.nodes.named(all[left]->meta.name)) << left;
+    run_for(2s);
+    for (int at = 0; at < 4; ++at) {
+      const control::NodePtr node = cluster.nodes.named(all[at]->meta.name);
+      EXPECT_EQ(node && !node->meta.deleting(), at < left) << at << " of " << left;
+    }
   }
   EXPECT_EQ(cloud.launches, 4);
 }
