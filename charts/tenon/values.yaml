@@ -111,14 +111,14 @@ logLevel: info
 logOutputPaths: [stdout]
 logErrorOutputPaths: [stderr]
 
-# Text may hold templates. A setting that is null here has an older spelling, which it overrides.
+# Text may hold templates. Where a setting is null here, an older spelling or envFrom may give it.
 settings:
   clusterName: ""  # Required, except on OpenShift.
   clusterEndpoint: ""
   clusterCABundle: ""
   clusterServiceCIDR: ""
   interruptionQueue: ""
-  eksControlPlane: false
+  eksControlPlane: null  # Unset: false.
   isolatedVPC: null  # Unset: false.
   enableZonalShift: false
   batchMaxDuration: null  # Unset: 10s.
@@ -127,6 +127,7 @@ settings:
   subnetRefreshInterval: 1m
   launchTimeout: 5m
   registrationTimeout: 15m
+  calmPeriod: 2m  # No node is disrupted for this long after a take-over.
   preferencePolicy: Respect
   minValuesPolicy: Strict
   vmMemoryOverheadPercent: null  # Unset: 0.075.

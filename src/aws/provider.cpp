@@ -30,10 +30,10 @@ constexpr auto repairs = std::to_array<control::RepairPolicy>({
     {"ContainerRuntimeReady", Status::no, 30min},
 });
 
-class Provider final : public control::Cloud {
+class Ec2Provider final : public Provider {
  public:
-  Provider(Settings settings, control::Services& services, HttpClient& http, std::string region,
-           Transport transport)
+  Ec2Provider(Settings settings, control::Services& services, HttpClient& http, std::string region,
+              Transport transport)
       : context_(services, std::move(settings), http, std::move(region), std::move(transport)) {}
 
   void start() override {
@@ -108,6 +108,7 @@ class Provider final : public control::Cloud {
     return find_drift(context_, catalogs_, instances_, std::move(claim));
   }
   std::span<const control::RepairPolicy> repair_policies() const override { return repairs; }
+  Task<Result<std::int64_t>> kubernetes_minor() override { return cluster_.minor_version(); }
 
  private:
   // Each uses only those above it.
@@ -132,9 +133,8 @@ class Provider final : public control::Cloud {
 
 }  // namespace
 
-Result<std::unique_ptr<control::Cloud>> make_provider(Settings settings,
-                                                      control::Services& services,
-                                                      HttpClient& http) {
+Result<std::unique_ptr<Provider>> make_provider(Settings settings, control::Services& services,
+                                                HttpClient& http) {
   if (const Result<> checked = check(settings); !checked) return std::unexpected(checked.error());
   const std::optional<std::string> region = find_region();
   if (!region) return fail(ErrorKind::invalid, "the AWS region is not known; set AWS_REGION");
@@ -148,8 +148,8 @@ Result<std::unique_ptr<control::Cloud>> make_provider(Settings settings,
     if (!authorities) return fail("AWS_CA_BUNDLE", authorities.error());
     transport.ca = std::move(*authorities);
   }
-  return std::make_unique<Provider>(std::move(settings), services, http, *region,
-                                    std::move(transport));
+  return std::make_unique<Ec2Provider>(std::move(settings), services, http, *region,
+                                       std::move(transport));
 }
 
 }  // namespace tenon::aws

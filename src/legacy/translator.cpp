@@ -212,6 +212,10 @@ Task<Result<kube::Next>> Translator::Worker::reconcile(api::ObjectKey key) {
   Readiness ready = generated
                         ? readiness_of(pool)
                         : Readiness{Status::no, generated.error().code, generated.error().message};
+  // The pool can only say that its class is not ready.
+  if (Readiness cause = readiness_of(classes_.find(key)); generated && cause.status == Status::no) {
+    ready = std::move(cause);
+  }
   co_return co_await write_status(provisioners_, provisioner, std::move(ready), std::move(status));
 }
 

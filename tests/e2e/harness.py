@@ -251,8 +251,9 @@ class Sandbox:
         found = {}
         aggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
         for root in ("/apis", "/api"):
-            for group in self.api(root, accept=aggregated)["items"]:
-                version = group["versions"][0]
+            groups = self.api(root, accept=aggregated)["items"]
+            # The preferred version is listed first, and some kinds have only an older one.
+            for group, version in ((g, v) for g in groups for v in reversed(g["versions"])):
                 prefix = "/".join(
                     filter(None, [root, group["metadata"].get("name"), version["version"]])
                 )

@@ -53,8 +53,8 @@ json::Value part(const Result<T>& result, std::string_view pointer) {
 
 json::Value value(std::string_view text) { return yaml(fmt::format("value: {}", text))["value"]; }
 
-#define EXPECT_PART(result, pointer, text) \
-  EXPECT_EQ(json::text(part(result, pointer)), json::text(value(text)))
+#define EXPECT_PART(result, pointer, want) \
+  EXPECT_EQ(json::text(part(result, pointer)), json::text(value(want)))
 
 TEST(Provisioner, EveryOldDefaultIsWrittenOut) {
   EXPECT_EQ(provisioner("")->spec, yaml(R"(

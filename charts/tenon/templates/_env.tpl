@@ -45,6 +45,7 @@ set it, newest spelling first. Unlike unset values, false and 0 are passed on.
       (list "SUBNET_REFRESH_INTERVAL" nil $new.subnetRefreshInterval)
       (list "LAUNCH_TIMEOUT" nil $new.launchTimeout)
       (list "REGISTRATION_TIMEOUT" nil $new.registrationTimeout)
+      (list "CALM_PERIOD" nil $new.calmPeriod)
       (list "PREFERENCE_POLICY" nil $new.preferencePolicy)
       (list "MIN_VALUES_POLICY" nil $new.minValuesPolicy)
       (list "VM_MEMORY_OVERHEAD_PERCENT" 0.075 $new.vmMemoryOverheadPercent $alpha.vmMemoryOverheadPercent)

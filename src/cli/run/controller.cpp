@@ -105,6 +105,10 @@ Task<> Controller::lead(bool stood_by) {
   }
   log::info("leading", {{"nodes", cluster_.nodes.size()}, {"pods", cluster_.pods.size()}});
   reconcilers_.emplace(*context_);
+  if (!options_.disable_provisioners) {
+    options_.legacy.cluster_name = options_.aws.cluster_name;
+    translator_.emplace(services_, options_.legacy, [this] { return cloud_->kubernetes_minor(); });
+  }
 }
 
 Task<> Controller::stop() {

@@ -3,12 +3,14 @@
 #include <memory>
 #include <optional>
 
+#include "aws/provider.hpp"
 #include "cli/run/options.hpp"
 #include "control/preview/dry_run.hpp"
 #include "control/reconcilers.hpp"
 #include "kube/fence.hpp"
 #include "kube/lease.hpp"
 #include "kube/meter.hpp"
+#include "legacy/translator.hpp"
 
 namespace tenon::cli {
 
@@ -58,9 +60,10 @@ class Controller {
   kube::Recorder events_;
   control::Cluster cluster_;
   control::Services services_;
-  std::unique_ptr<control::Cloud> cloud_;
+  std::unique_ptr<aws::Provider> cloud_;
   std::optional<control::Context> context_;
   std::optional<control::Reconcilers> reconcilers_;
+  std::optional<legacy::Translator> translator_;
   std::optional<control::DryRun> dry_run_;
 };
 

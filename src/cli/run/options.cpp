@@ -57,6 +57,9 @@ void add_flags(Flags& flags, RunOptions& options, Spelled& spelled) {
             "Do not nominate pods to the nodes that were planned for them");
   flags.add("--feature-gates", spelled.feature_gates,
             "Name=true or Name=false, separated by commas");
+  flags.add("--disable-provisioners", options.disable_provisioners,
+            "Leave v1alpha5 Provisioners alone");
+  legacy::add_flags(flags, options.legacy);
 
   flags.add("--kubeconfig", options.kubeconfig, "The kubeconfig; inside a pod, none is needed");
   flags.add("--kube-context", options.context, "The kubeconfig's context, if not the current one");
@@ -144,6 +147,7 @@ Result<> complete(RunOptions& options, const Spelled& spelled) {
   auto default_spread = control::read_scheduler_config(spelled.scheduler_config);
   if (!default_spread) return fail("--scheduler-config", default_spread.error());
   control.default_spread = std::move(*default_spread);
+  if (const auto tags = options.legacy.parsed_tags(); !tags) return std::unexpected(tags.error());
   control.steering = !spelled.disable_steering;
   control.observe_objects = !spelled.disable_observability;
   note_ignored(options, spelled);

@@ -7,6 +7,7 @@
 #include "aws/settings.hpp"
 #include "control/settings.hpp"
 #include "kube/client.hpp"
+#include "legacy/settings.hpp"
 #include "runtime/log.hpp"
 
 namespace tenon::cli {
@@ -15,6 +16,8 @@ namespace tenon::cli {
 struct RunOptions {
   control::Settings control;
   aws::Settings aws;
+  legacy::Settings legacy;
+  bool disable_provisioners = false;
 
   std::string kubeconfig;
   std::string context;
