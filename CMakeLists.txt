@@ -8,6 +8,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(src)
 add_subdirectory(sandbox)
+include(cmake/install.cmake)
 if(TENON_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

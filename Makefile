@@ -1,11 +1,12 @@
 # Each target sets up what it needs, starting from a bare checkout.
 .DEFAULT_GOAL := build
-.PHONY: build test unit e2e simulate chaos fuzz asan tsan lint format demo clean
+.PHONY: build test unit e2e simulate chaos fuzz asan tsan lint format demo dist clean
 
 ENV := $(shell realpath -m .env)
 export PATH := $(ENV)/bin:$(PATH)
 JOBS ?= $(shell nproc)
 TARGETS ?= tenon tenon-sandbox
+IMAGE ?= tenon
 CONFIGURE := cmake -G Ninja -DCMAKE_PREFIX_PATH=$(ENV) -DCMAKE_C_COMPILER=$(ENV)/bin/gcc \
 	-DCMAKE_CXX_COMPILER=$(ENV)/bin/g++ --log-level=WARNING
 SOURCES = $(shell find $(wildcard src sandbox tests bench) -name '*.[ch]pp')
@@ -64,11 +65,19 @@ fuzz: build/asan/build.ninja
 demo: build
 	@scripts/demo.sh
 
+# The files of a release, from a hardened build of its own. IMAGE is the repository that the
+# packaged chart names.
+dist: $(ENV_READY)
+	env $(CONFIGURE) -B build/dist -DTENON_HARDEN=ON -DTENON_BUILD_TESTS=OFF
+	env ninja -C build/dist -j $(JOBS) tenon
+	rm -rf dist
+	env python scripts/package --build build/dist --out dist --image '$(IMAGE)'
+
 # clang-tidy cannot read GCC's precompiled headers, so it gets a build tree of its own.
 # `make lint ONLY=tenon_kube` narrows it to the batches whose path matches.
 lint: $(ENV_READY)
 	@env clang-format --dry-run --Werror $(SOURCES)
-	env shellcheck .ci/run scripts/*.sh
+	env shellcheck .ci/run scripts/*.sh src/cli/completion/*.bash
 	env ruff check -q . && ruff format -q --check .
 	env mypy scripts
 	@env $(CONFIGURE) -B build/lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null
@@ -81,4 +90,4 @@ format: $(ENV_READY)
 	@env ruff format -q .
 
 clean:
-	rm -rf build
+	rm -rf build dist

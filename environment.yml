@@ -32,6 +32,9 @@ dependencies:
   - gtest >=1.15
   - rapidcheck
   - benchmark >=1.8
+  # Packaging
+  - crane
+  - patchelf
   # Real peers for the sandbox and the tests
   - kubernetes-server 1.34.*
   - kubernetes-client 1.34.*

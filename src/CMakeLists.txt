@@ -42,5 +42,11 @@ set_source_files_properties(cli/version.cpp PROPERTIES COMPILE_DEFINITIONS TENON
   SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 tenon_embed(tenon_cli permissions "${PROJECT_SOURCE_DIR}/deploy/terraform/permissions.yaml")
 tenon_embed(tenon_cli controller_roles "${PROJECT_SOURCE_DIR}/deploy/rbac.yaml")
+set(commit_source "${CMAKE_CURRENT_BINARY_DIR}/embedded/commit.cpp")
+add_custom_target(tenon_commit BYPRODUCTS "${commit_source}" VERBATIM
+  COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${commit_source}"
+          -P "${PROJECT_SOURCE_DIR}/cmake/commit.cmake")
+set_source_files_properties("${commit_source}" PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+target_sources(tenon_cli PRIVATE "${commit_source}")
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)

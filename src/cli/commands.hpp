@@ -12,5 +12,6 @@ int convert_command(Arguments arguments);
 int completion_command(Arguments arguments);
 int doctor_command(Arguments arguments);
 int iam_command(Arguments arguments);
+int version_command(Arguments arguments);
 
 }  // namespace tenon::cli

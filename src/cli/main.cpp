@@ -28,6 +28,7 @@ constexpr std::array commands{
     Command{"completion", "Print a completion script for bash, zsh or fish", completion_command},
     Command{"doctor", "Examine a live installation, in the cluster and in AWS", doctor_command},
     Command{"iam", "Print the least IAM policy for the features in use", iam_command},
+    Command{"version", "Print the version", version_command},
 };
 
 void print_usage(std::FILE* out) {
@@ -68,6 +69,7 @@ int main(int argc, char** argv) {
     print_usage(stdout);
     return 0;
   }
+  if (name == "--version") return version_command({});
   if (name == "__complete") return complete({arguments.begin() + 1, arguments.end()});
   const auto* const command = std::ranges::find(commands, name, &Command::name);
   if (command == commands.end()) {

@@ -120,9 +120,10 @@ def test_other_objects_and_all_text_come_through_unchanged():
         ("ttlSecondsAfterEmpty", "ttlAfterEmpty", "spec.ttlAfterEmpty: there is no such field"),
         ("v1alpha5", "v1", "a Provisioner is read as karpenter.sh/v1alpha5"),
         ("kind: Provisioner", "kind: Provisoner", "check the spelling"),
+        ("kind: NodePool", "kind: NodePools", "check the spelling"),
         ("name: default", "name: dense", "needs the name dense for its NodePool"),
     ],
 )
 def test_what_cannot_be_mapped_fails_with_no_output(old, new, complaint):
-    done = convert(f"{ALPHA.replace(old, new)}---\n{BETA}", check=False)
+    done = convert(f"{ALPHA}---\n{BETA}".replace(old, new), check=False)
     assert (done.returncode, done.stdout) == (1, "") and complaint in done.stderr

@@ -102,7 +102,7 @@ def test_the_terraform_guide(start_eks):
     assert len(nodes) == len(instances)
     assert {n["metadata"]["labels"]["karpenter.sh/capacity-type"] for n in nodes} == {"on-demand"}
 
-    # A Provisioner takes its pool, its class and its nodes with it. This also shows that Kubernetes'
+    # A Provisioner takes its pool, its class and its nodes with it. This also shows that the
     # garbage collector has found the new kinds; until then it cannot be trusted to orphan.
     late = guides.unpinned("late", 1, "1", nodeSelector={"karpenter.sh/provisioner-name": "brief"})
     sandbox.apply(guides.provisioner("brief"), late)

@@ -64,8 +64,9 @@ Form form_of(const Manifest& manifest) {
     manifest.object["apiVersion"].reject(
         fmt::format("a {} is read as {}; write that", manifest.kind, fmt::join(versions, " or ")));
   }
-  if (ours && (manifest.api_version.ends_with("/v1alpha5") ||
-               manifest.api_version == legacy::NodeTemplate::kind.api_version)) {
+  if (ours &&
+      (manifest.api_version.ends_with("/v1alpha5") || manifest.api_version.ends_with("/v1beta1") ||
+       manifest.api_version == legacy::NodeTemplate::kind.api_version)) {
     manifest.object["kind"].reject(fmt::format("{} has no kind {:?}; check the spelling",
                                                manifest.api_version, manifest.kind));
   }
