@@ -28,6 +28,7 @@ dependencies:
   - highs >=1.9
   - cli11 >=2.4
   - fmt
+  - ftxui 6.*
   - prometheus-cpp >=1.2
   - gtest >=1.15
   - rapidcheck

@@ -34,7 +34,10 @@ tenon_embed(tenon_aws node_class_crd "${PROJECT_SOURCE_DIR}/deploy/crds/ec2nodec
 
 tenon_library(legacy legacy GLUE USES aws)
 
-tenon_library(cli cli GLUE USES aws legacy LINKS ${YAML_LIBRARY})
+find_package(ftxui REQUIRED)
+tenon_library(cli cli GLUE USES aws legacy LINKS ${YAML_LIBRARY} ftxui::component)
+tenon_embed(tenon_cli snapshot_kinds "${CMAKE_CURRENT_SOURCE_DIR}/cli/snapshot/kinds.yaml")
+tenon_embed(tenon_cli plan_page "${CMAKE_CURRENT_SOURCE_DIR}/cli/live_plan/page.html")
 foreach(shell IN ITEMS bash zsh fish)
   tenon_embed(tenon_cli ${shell}_completion "${CMAKE_CURRENT_SOURCE_DIR}/cli/completion/tenon.${shell}")
 endforeach()
@@ -50,3 +53,6 @@ set_source_files_properties("${commit_source}" PROPERTIES SKIP_PRECOMPILE_HEADER
 target_sources(tenon_cli PRIVATE "${commit_source}")
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)
+# kubectl finds its plug-ins by name.
+file(MAKE_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+file(CREATE_LINK tenon "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kubectl-tenon" SYMBOLIC)

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "aws/catalog.hpp"
-
 namespace tenon::aws {
 namespace {
 
@@ -55,7 +53,7 @@ OfflineCatalog::OfflineCatalog(OfflineOptions options)
   }
 }
 
-api::Catalog OfflineCatalog::for_class(NodeClass node_class) const {
+api::Catalog OfflineCatalog::for_class(NodeClass node_class, ObservedSizes observed) const {
   ClassStatus& status = node_class.status;
   status.subnets = subnets_for(options_, status.subnets);
   if (status.images.empty()) status.images = images_for(node_class.spec);
@@ -69,7 +67,8 @@ api::Catalog OfflineCatalog::for_class(NodeClass node_class) const {
       if (spot) type.spot.emplace(subnet.zone, *spot);
     }
   }
-  return build_catalog(types, node_class, {.overheads = options_.overheads});
+  return build_catalog(types, node_class,
+                       {.overheads = options_.overheads, .observed = std::move(observed)});
 }
 
 std::vector<std::string> OfflineCatalog::unknown_types() const {

@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "api/price_list.hpp"
-#include "aws/capacity.hpp"
-#include "aws/region_types.hpp"
+#include "aws/catalog.hpp"
 
 namespace tenon::aws {
 
@@ -28,7 +27,8 @@ class OfflineCatalog {
 
   // The default class boots AL2023. A class's status is used as far as it has one; reservations
   // are left out, as nothing says how many slots are free.
-  [[nodiscard]] api::Catalog for_class(NodeClass node_class = {}) const;
+  [[nodiscard]] api::Catalog for_class(NodeClass node_class = {},
+                                       ObservedSizes observed = {}) const;
   // Types in the price list that the built-in data does not have.
   [[nodiscard]] std::vector<std::string> unknown_types() const;
 

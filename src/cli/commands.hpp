@@ -7,6 +7,9 @@ namespace tenon::cli {
 
 int run_command(Arguments arguments);
 int plan_command(Arguments arguments);
+int explain_command(Arguments arguments);
+int top_command(Arguments arguments);
+int snapshot_command(Arguments arguments);
 int catalog_command(Arguments arguments);
 int convert_command(Arguments arguments);
 int completion_command(Arguments arguments);

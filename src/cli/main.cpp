@@ -22,7 +22,10 @@ struct Command {
 
 constexpr std::array commands{
     Command{"run", "Run the controller", run_command},
-    Command{"plan", "Show the nodes that some manifests need, and their cost", plan_command},
+    Command{"plan", "Show what some manifests need, or would change, and the cost", plan_command},
+    Command{"explain", "Say why a pod is pending, or why a node is there", explain_command},
+    Command{"top", "Watch the nodes, their use and their cost", top_command},
+    Command{"snapshot", "Save a cluster's scheduling state to a file", snapshot_command},
     Command{"catalog", "List instance types, with their sizes and prices", catalog_command},
     Command{"convert", "Rewrite v1alpha5 and v1beta1 manifests as v1", convert_command},
     Command{"completion", "Print a completion script for bash, zsh or fish", completion_command},
@@ -54,13 +57,29 @@ int complete(std::vector<std::string> words) {
   return 0;
 }
 
+// As with kubectl, `-n shop explain pod/web` means `explain -n shop pod/web`.
+void put_command_first(std::vector<std::string>& arguments) {
+  std::size_t at = 0;
+  while (at < arguments.size() && arguments[at].starts_with('-')) {
+    const std::string& flag = arguments[at++];
+    if (flag == "-n" || flag == "--namespace" || flag == "--context" || flag == "--kubeconfig")
+      ++at;
+  }
+  if (at < arguments.size() && std::ranges::contains(commands, arguments[at], &Command::name)) {
+    const auto name = arguments.begin() + static_cast<std::ptrdiff_t>(at);
+    std::rotate(arguments.begin(), name, name + 1);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  put_command_first(arguments);
   if (arguments.empty()) {
     // Karpenter's Deployments pass no arguments.
-    if (tenon::kube::in_cluster()) return run_command({});
+    const bool is_plugin = std::string_view(argv[0]).ends_with("kubectl-tenon");
+    if (tenon::kube::in_cluster() && !is_plugin) return run_command({});
     print_usage(stderr);
     return 1;
   }

@@ -4,6 +4,7 @@
 
 #include "api/keys.hpp"
 #include "api/node.hpp"
+#include "cli/plan/default_spread.hpp"
 #include "cli/plan/gated.hpp"
 #include "cli/plan/inventory.hpp"
 #include "cli/plan/pools.hpp"
@@ -72,6 +73,7 @@ Result<Scenario> make_scenario(const Manifests& manifests, const ScenarioOptions
   }
   apply_overlays_and_replicas(inventory, scenario);
   add_workloads(inventory, scenario);
+  apply_default_spread(manifests, inventory, options, scenario);
   add_buffers(inventory, scenario);
   add_namespaces(inventory, scenario.snapshot);
   return scenario;

@@ -18,6 +18,7 @@ struct ScenarioOptions {
   std::string default_namespace = "default";
   std::optional<api::PriceList> prices;  // In place of the built-in ones.
   engine::Policy policy;
+  std::vector<api::SpreadConstraint> default_spread;
 };
 
 // The cluster that the files describe, as the controller would see it just after they are applied.

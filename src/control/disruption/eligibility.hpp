@@ -53,13 +53,13 @@ class Eligibility {
   // What its annotation or its pods have against the disruption, lasting objections first.
   [[nodiscard]] std::optional<Obstacle> objection(const Machine& machine,
                                                   api::DisruptionReason reason) const;
+  [[nodiscard]] std::optional<Obstacle> objection(const api::Pod& pod) const;
   // What the search is told about any node, apart from whether it may go.
   [[nodiscard]] engine::disruption::Standing standing(const Machine& machine) const;
   // Whether it has no pod that costs anything to move, and no part of a buffer.
   [[nodiscard]] bool is_empty(const Machine& machine) const;
 
  private:
-  [[nodiscard]] std::optional<Obstacle> objection(const api::Pod& pod) const;
   [[nodiscard]] std::optional<Obstacle> obstacle(const Machine& machine, const api::NodePool& pool,
                                                  api::DisruptionReason reason,
                                                  const Allowances& allowances,

@@ -39,6 +39,8 @@ const Wording& wording_of(Obstacle::Kind kind) {
 
 }  // namespace
 
+std::string_view reason_of(Obstacle::Kind kind) { return wording_of(kind).reason; }
+
 Explainer::Explainer(Context& context)
     : context_(context),
       queue_(context.loop,

@@ -8,6 +8,9 @@
 
 namespace tenon::control {
 
+// The reason that a Retained condition gives for it: `DoNotDisrupt`.
+[[nodiscard]] std::string_view reason_of(Obstacle::Kind kind);
+
 // Records why each node stays: in its claim's Retained condition, in events and in metrics.
 class Explainer {
  public:

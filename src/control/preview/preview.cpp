@@ -63,24 +63,109 @@ void sweep(Survey& survey, engine::OfferCache& cache, Answer& answer) {
   }
 }
 
-Answer work_out(Survey survey, bool search) {
-  engine::OfferCache cache;
-  Answer answer{.plan = make_plan(survey.snapshot, {.cache = &cache}),
-                .wastes = wastes(survey),
-                .lower_bound_micros = least_fleet_cost(survey, cache)};
-  for (const auto& [pod, node] : answer.plan.placements) {
+Move removal_of_empty(const Survey& survey, engine::NodeIndex node) {
+  const engine::disruption::Standing& standing = survey.nodes[node];
+  return {.reason = DisruptionReason::empty,
+          .leavers = {
+              {survey.snapshot.nodes[node].name, standing.pool->meta.name, standing.price_micros}}};
+}
+
+// For which reason a node that could go as empty could go once it has pods.
+using OnceOccupied = std::vector<std::optional<DisruptionReason>>;
+
+OnceOccupied once_occupied(const Survey& survey, const Allowances& allowances) {
+  OnceOccupied reasons;
+  for (const engine::disruption::Standing& standing : survey.nodes) {
+    std::optional<DisruptionReason>& reason = reasons.emplace_back(standing.may_go);
+    if (reason != DisruptionReason::empty) continue;
+    const bool drifted = standing.drifted_at != Time{};
+    reason = drifted ? DisruptionReason::drifted : DisruptionReason::underutilized;
+    if (allowances.allowed(standing.pool->meta.name, *reason) == 0 ||
+        (!drifted && standing.pool->policy == api::ConsolidationPolicy::when_empty)) {
+      reason.reset();
+    }
+  }
+  return reasons;
+}
+
+void land(Survey& survey, const engine::Plan& plan, const OnceOccupied& reasons) {
+  for (const auto& [index, node] : plan.placements) {
+    auto pod = std::make_shared<api::Pod>(*survey.snapshot.waiting[index].pod);
+    pod->node_name = survey.snapshot.nodes[node].name;
+    survey.snapshot.nodes[node].pods.push_back(std::move(pod));
+    survey.nodes[node].may_go = reasons[node];
+  }
+  survey.snapshot.waiting.clear();
+}
+
+void keep_places(Survey& survey, const engine::Plan& plan) {
+  for (const auto& [pod, node] : plan.placements) {
     survey.snapshot.waiting[pod].planned_node = survey.snapshot.nodes[node].name;
     survey.nodes[node].may_go.reset();
   }
-  for (std::size_t at = 0; at < survey.nodes.size(); ++at) {
-    const engine::disruption::Standing& standing = survey.nodes[at];
-    if (standing.may_go != DisruptionReason::empty) continue;
-    answer.moves.push_back({.reason = DisruptionReason::empty,
-                            .leavers = {{survey.snapshot.nodes[at].name, standing.pool->meta.name,
-                                         standing.price_micros}}});
+}
+
+// The search must not spend what the plan has left of the limits a second time.
+void charge_pools(Survey& survey, const engine::Plan& plan) {
+  for (const engine::NewNode& node : plan.new_nodes) {
+    api::Resources& usage = survey.snapshot.pools[node.pool].usage;
+    usage += node.type->capacity;
+    usage.add(api::resource::nodes, 1);
   }
-  if (search) sweep(survey, cache, answer);
+}
+
+Answer work_out(Survey survey, const Preview::Question& question, const OnceOccupied& reasons) {
+  engine::OfferCache cache;
+  Answer answer{.plan = make_plan(survey.snapshot, {.cache = &cache}),
+                .wastes = wastes(survey),
+                .lower_bound_micros = question.bound ? least_fleet_cost(survey, cache) : 0};
+  if (question.landed) {
+    land(survey, answer.plan, reasons);
+  } else {
+    keep_places(survey, answer.plan);
+  }
+  charge_pools(survey, answer.plan);
+  for (std::size_t at = 0; at < survey.nodes.size(); ++at) {
+    if (survey.nodes[at].may_go == DisruptionReason::empty) {
+      answer.moves.push_back(removal_of_empty(survey, at));
+    }
+  }
+  if (question.search) sweep(survey, cache, answer);
   return answer;
+}
+
+void try_removal(Survey survey, engine::NodeIndex node, DisruptionReason reason,
+                 Examination& found) {
+  engine::OfferCache cache;
+  found.waste_micros = wastes(survey)[node];
+  if (!survey.snapshot.waiting.empty()) {
+    const engine::Plan plan = make_plan(survey.snapshot, {.cache = &cache, .effort = 0});
+    for (const engine::Placement& each : plan.placements) {
+      if (each.node == node) found.arrivals.push_back(survey.snapshot.waiting[each.pod].pod);
+    }
+    keep_places(survey, plan);
+  }
+  if (!survey.nodes[node].pool) return;
+  if (reason == DisruptionReason::empty) {
+    found.move = removal_of_empty(survey, node);
+    return;
+  }
+  survey.nodes[node].may_go = reason;
+  engine::disruption::Findings findings = find_moves(survey, {}, cache);
+  if (!findings.moves.empty()) {
+    found.move = std::move(findings.moves.front());
+  } else {
+    found.needed = findings.stays.empty() ? "no way was found to do without it"
+                                          : std::move(findings.stays.front().reason);
+  }
+}
+
+void add_newcomers(engine::Snapshot& snapshot, const Preview::Question& question) {
+  for (const api::PodPtr& pod : question.new_pods) snapshot.waiting.push_back({pod});
+  for (const auto& [key, claim] : question.new_storage.claims) snapshot.storage.claims[key] = claim;
+  for (const auto& [name, storage_class] : question.new_storage.classes) {
+    snapshot.storage.classes[name] = storage_class;
+  }
 }
 
 }  // namespace
@@ -147,7 +232,9 @@ Survey Preview::survey(Outlook& outlook, const Question& question) const {
 Task<Outlook> Preview::ask(Question question) {
   co_await buffers_.await_first_reading();
   Outlook outlook{.drifted = co_await find_all_drift()};
+  outlook.drifted.merge(question.new_drift);
   outlook.situation = snapshots_.take();
+  add_newcomers(outlook.situation.snapshot, question);
   for (const Machine& machine : outlook.situation.machines) {
     const auto price = fleet_.price_of(machine);
     if (!price) continue;
@@ -156,8 +243,11 @@ Task<Outlook> Preview::ask(Question question) {
   }
   if (question.without_launches) drop_launches(outlook.situation);
 
-  auto work = [surveyed = survey(outlook, question), search = question.search]() mutable {
-    return work_out(std::move(surveyed), search);
+  Survey surveyed = survey(outlook, question);
+  OnceOccupied reasons = once_occupied(
+      surveyed, Allowances(context_.cluster, outlook.situation.machines, {}, context_.loop.now()));
+  auto work = [owned = std::move(surveyed), question, then = std::move(reasons)]() mutable {
+    return work_out(std::move(owned), question, then);
   };
   Answer answer = co_await offload(context_.loop, Lane::engine, std::move(work));
   outlook.plan = std::move(answer.plan);
@@ -178,6 +268,79 @@ Task<Outlook> Preview::ask(Question question) {
     for (const auto& leaver : move.leavers) outlook.stays.erase(leaver.name);
   }
   co_return outlook;
+}
+
+Task<Situation> Preview::situation() {
+  co_await buffers_.await_first_reading();
+  co_return snapshots_.take();
+}
+
+// The rules stop at the first obstacle, but whoever clears it wants to know the next.
+std::vector<Obstacle> Preview::obstacles_to(const Machine& machine, DisruptionReason reason,
+                                            const Allowances& allowances) const {
+  const Eligibility eligibility(context_, fleet_, history_);
+  std::vector<Obstacle> all;
+  const auto add = [&all](std::optional<Obstacle> found) {
+    if (found && !std::ranges::contains(all, found->message, &Obstacle::message)) {
+      all.push_back(std::move(*found));
+    }
+  };
+  add(eligibility.assess(machine, allowances, /*in_target=*/false).obstacle);
+  const api::PoolPtr pool = context_.pool_of(*machine.claim);
+  if (all.empty() || !pool) return all;
+
+  const api::NodeClaim& claim = *machine.claim;
+  if (all.front().kind == Obstacle::Kind::pods_changing && pool->consolidate_after) {
+    const api::Condition* const began =
+        find_condition(claim.conditions, api::condition::initialized);
+    const Time quiet_since =
+        claim.last_pod_event.value_or(began != nullptr ? began->changed_at : Time{});
+    all.front().until = later(quiet_since, *pool->consolidate_after);
+  }
+  if (const auto objected = eligibility.objection(machine, reason)) {
+    add(objected);
+    for (const api::PodPtr& pod : context_.cluster.pods_on(machine.node->meta.name)) {
+      add(eligibility.objection(*pod));
+    }
+  }
+  if (allowances.allowed(pool->meta.name, reason) == 0 &&
+      all.front().kind != Obstacle::Kind::pool_budget) {
+    add(Obstacle{Obstacle::Kind::pool_budget,
+                 fmt::format("the budgets of NodePool {} allow no disruption for {} now",
+                             pool->meta.name, name_of(reason))});
+  }
+  return all;
+}
+
+Task<Examination> Preview::examine(const Situation& situation, engine::NodeIndex node) {
+  Examination found;
+  Machine machine = situation.machines[node];
+  if (const api::PoolPtr pool = context_.pool_of(*machine.claim)) {
+    found.drift = (co_await find_drift(context_, machine.claim, pool)).value_or(std::nullopt);
+  }
+  const Time now = context_.loop.now();
+  machine.claim = as_judged(*machine.claim, found.drift.has_value(), /*patient=*/false, now);
+
+  const Eligibility eligibility(context_, fleet_, history_);
+  const Allowances allowances(context_.cluster, situation.machines, {}, now);
+  const DisruptionReason reason =
+      eligibility.assess(machine, allowances, /*in_target=*/false)
+          .may_go.value_or(found.drift                     ? DisruptionReason::drifted
+                           : eligibility.is_empty(machine) ? DisruptionReason::empty
+                                                           : DisruptionReason::underutilized);
+  found.obstacles = obstacles_to(machine, reason, allowances);
+  found.must_queue =
+      allowances.in_use(machine.pool_name()) >= allowances.allowed(machine.pool_name(), reason);
+
+  Survey surveyed{.snapshot = situation.snapshot, .spot_to_spot = context_.settings.spot_to_spot};
+  for (std::size_t at = 0; at < situation.machines.size(); ++at) {
+    surveyed.nodes.push_back(eligibility.standing(at == node ? machine : situation.machines[at]));
+  }
+  auto work = [owned = std::move(surveyed), node, reason, result = std::move(found)]() mutable {
+    try_removal(std::move(owned), node, reason, result);
+    return std::move(result);
+  };
+  co_return co_await offload(context_.loop, Lane::engine, std::move(work));
 }
 
 }  // namespace tenon::control

@@ -32,6 +32,18 @@ struct Outlook {
   [[nodiscard]] std::vector<Machine> machines_of(const engine::disruption::Move& move) const;
 };
 
+// What stands between one node and its removal.
+struct Examination {
+  std::optional<Drift> drift;
+  std::vector<Obstacle> obstacles;    // The first is the one that the controller would name.
+  std::vector<api::PodPtr> arrivals;  // Waiting pods that it has room for.
+  // With none of those in the way: how it would go by itself, or else why it would not.
+  std::optional<engine::disruption::Move> move;
+  std::string needed;
+  bool must_queue = false;  // Other nodes are using up its pool's budgets.
+  api::PriceMicros waste_micros = 0;
+};
+
 // Asks the controller's own rules and engine what they would do, and does nothing. It needs a
 // context with `Settings::dry_run`.
 class Preview {
@@ -42,6 +54,14 @@ class Preview {
     // Plans afresh for the pods whose nodes another autoscaler has only begun to launch.
     bool without_launches = false;
     bool search = true;  // Else only empty nodes go.
+    bool bound = true;   // Else `lower_bound_micros` is left at 0.
+    // Looks past the landing of the waiting pods, until which their nodes cannot go.
+    bool landed = false;
+
+    // What a change to the cluster would bring, beyond its objects.
+    std::vector<api::PodPtr> new_pods;
+    engine::Storage new_storage;
+    std::map<std::string, Drift> new_drift;
   };
 
   explicit Preview(Context& context);
@@ -50,9 +70,16 @@ class Preview {
   [[nodiscard]] std::optional<Error> problem() const { return snapshots_.problem(); }
   Task<Outlook> ask(Question question);
 
+  Task<Situation> situation();
+  // For an initialised node of ours. `situation` must outlive the task.
+  Task<Examination> examine(const Situation& situation, engine::NodeIndex node);
+
  private:
   Task<std::map<std::string, Drift>> find_all_drift();
   [[nodiscard]] engine::disruption::Survey survey(Outlook& outlook, const Question& question) const;
+  [[nodiscard]] std::vector<Obstacle> obstacles_to(const Machine& machine,
+                                                   api::DisruptionReason reason,
+                                                   const Allowances& allowances) const;
 
   Context& context_;
   OverlayStatus overlay_status_{context_};
