@@ -46,3 +46,7 @@ dependencies:
   - botocore
   - pyyaml
   - moto
+  - opentofu
+  - terraform-provider-aws 6.*
+  - terraform-provider-helm 3.*
+  - prometheus

@@ -51,6 +51,8 @@ add_custom_target(tenon_commit BYPRODUCTS "${commit_source}" VERBATIM
           -P "${PROJECT_SOURCE_DIR}/cmake/commit.cmake")
 set_source_files_properties("${commit_source}" PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_sources(tenon_cli PRIVATE "${commit_source}")
+tenon_embed(tenon_cli chart_values "${PROJECT_SOURCE_DIR}/charts/tenon/values.yaml")
+tenon_embed_yaml_folder(tenon_cli all_crds "${PROJECT_SOURCE_DIR}/deploy/crds")
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)
 # kubectl finds its plug-ins by name.

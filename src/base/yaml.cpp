@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <map>
+#include <span>
 
 #include <yaml.h>
 
@@ -73,7 +74,23 @@ std::string_view view(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
 
-// Turns libyaml's events into values. It keeps no lines: to find one, it reads the text again.
+// Where a value starts, and those within it.
+struct Lines {
+  std::size_t line = 0;
+  std::vector<std::pair<FieldPath::value_type, Lines>> inner;
+
+  [[nodiscard]] std::size_t of(std::span<const FieldPath::value_type> path) const {
+    if (path.empty()) return line;
+    const auto* const index = std::get_if<std::size_t>(&path.front());
+    if (index != nullptr)
+      return *index < inner.size() ? inner[*index].second.of(path.subspan(1)) : line;
+    const auto found = std::ranges::find_last(inner, path.front(),
+                                              [](const auto& each) -> auto& { return each.first; });
+    return found.empty() ? line : found.front().second.of(path.subspan(1));
+  }
+};
+
+// Turns libyaml's events into values.
 class Reader {
  public:
   explicit Reader(std::string_view text) : text_(text) {
@@ -99,14 +116,7 @@ class Reader {
   }
 
   [[nodiscard]] std::size_t line() const { return event_.start_mark.line + 1; }
-  json::Value read_document() { return read(0, false); }
-
-  std::size_t find_line(const FieldPath& path) {
-    sought_ = path;
-    found_line_ = line();
-    read(0, true);
-    return found_line_;
-  }
+  json::Value read_document(Lines* lines = nullptr) { return read(0, lines); }
 
  private:
   struct Anchor {
@@ -136,8 +146,8 @@ class Reader {
     return {blamed + 1, fmt::format("{}; {}", problem, likely_fix(lines[blamed]))};
   }
 
-  // `on_path` says that the steps down to this value are the first ones of `sought_`.
-  json::Value read(std::size_t depth, bool on_path) {
+  // `lines` is null unless they are wanted.
+  json::Value read(std::size_t depth, Lines* lines) {
     if (depth > max_depth) throw Refusal{line(), fmt::format("nested over {} deep", max_depth)};
     if (event_.type == YAML_ALIAS_EVENT) {
       const std::string name(view(event_.data.alias.anchor));
@@ -152,8 +162,8 @@ class Reader {
     const std::string name(view(event_.data.scalar.anchor));
     const std::size_t bytes_before = std::exchange(bytes_, bytes_ + sizeof(json::Value));
     Anchor made{event_.type == YAML_SCALAR_EVENT           ? read_scalar()
-                : event_.type == YAML_SEQUENCE_START_EVENT ? read_list(depth, on_path)
-                                                           : read_map(depth, on_path),
+                : event_.type == YAML_SEQUENCE_START_EVENT ? read_list(depth, lines)
+                                                           : read_map(depth, lines),
                 bytes_ - bytes_before};
     if (!name.empty()) anchors_[name] = {copy(made), made.bytes};
     return std::move(made.value);
@@ -183,17 +193,15 @@ class Reader {
     return is_plain() ? plain_value(scalar_text()) : json::Value(scalar_text());
   }
 
-  template <class Step>
-  bool follows_path(std::size_t depth, const Step& step) {
-    if (depth >= sought_.size() || sought_[depth] != FieldPath::value_type(step)) return false;
-    found_line_ = line();
-    return true;
+  static Lines* note_line(Lines* lines, FieldPath::value_type step, std::size_t line) {
+    return &lines->inner.emplace_back(std::move(step), Lines{line}).second;
   }
 
-  json::Value read_list(std::size_t depth, bool on_path) {
+  json::Value read_list(std::size_t depth, Lines* lines) {
     json::Array array;
     while (advance() != YAML_SEQUENCE_END_EVENT) {
-      array.push_back(read(depth + 1, on_path && follows_path(depth, array.size())));
+      array.push_back(
+          read(depth + 1, lines != nullptr ? note_line(lines, array.size(), line()) : nullptr));
     }
     return array;
   }
@@ -202,11 +210,11 @@ class Reader {
     if (event_.type != YAML_SCALAR_EVENT && event_.type != YAML_ALIAS_EVENT) {
       throw Refusal{line(), "a key must be text; if this is a template, render it first"};
     }
-    const json::Value key = read(depth + 1, false);
+    const json::Value key = read(depth + 1, nullptr);
     return key.is_string() ? std::string(key.get_string()) : json::text(key);
   }
 
-  json::Value read_map(std::size_t depth, bool on_path) {
+  json::Value read_map(std::size_t depth, Lines* lines) {
     json::Object object;
     for (bool merged = false; advance() != YAML_MAPPING_END_EVENT;) {
       const bool plain = event_.type == YAML_SCALAR_EVENT && is_plain();
@@ -223,9 +231,9 @@ class Reader {
             key_line,
             fmt::format("{:?} appears twice; remove one, or put `---` between two objects", key)};
       }
-      const bool follows = on_path && follows_path(depth, key);
       advance();
-      json::Value value = read(depth + 1, follows);
+      json::Value value =
+          read(depth + 1, lines != nullptr ? note_line(lines, key, key_line) : nullptr);
       if (plain && key == "<<") {
         merge(object, value, key_line);
         merged = true;
@@ -250,29 +258,39 @@ class Reader {
   std::map<std::string, Anchor> anchors_;
   std::size_t bytes_ = 0;  // Roughly what the values so far take.
   std::size_t copied_bytes_ = 0;
-  FieldPath sought_;
-  std::size_t found_line_ = 0;
 };
 
-int line_in_document(std::string_view text, std::size_t document, const FieldPath& path) {
-  Reader reader(text);
-  for (; reader.next_document() && document > 0; --document) reader.read_document();
-  return static_cast<int>(reader.find_line(path));
-}
+// Lines are seldom wanted, so the text is read again for them when the first one is.
+class LineIndex {
+ public:
+  explicit LineIndex(std::string_view text) : text_(text) {}
+
+  int line_of(std::size_t document, const FieldPath& path) {
+    if (documents_.empty()) {
+      for (Reader reader(text_); reader.next_document();) {
+        reader.read_document(&documents_.emplace_back(reader.line()));
+      }
+    }
+    return static_cast<int>(documents_.at(document).of(path));
+  }
+
+ private:
+  std::string text_;
+  std::vector<Lines> documents_;
+};
 
 }  // namespace
 
 Result<std::vector<YamlDocument>> parse_yaml(std::string_view text) try {
-  const auto kept = std::make_shared<const std::string>(text);
+  const auto index = std::make_shared<LineIndex>(text);
   std::vector<YamlDocument> documents;
-  Reader reader(*kept);
+  Reader reader(text);
   for (std::size_t position = 0; reader.next_document(); ++position) {
     const auto first_line = static_cast<int>(reader.line());
     const json::Value root = reader.read_document();
     if (root.is_null()) continue;
     documents.push_back({json::text(root), [=](const FieldPath& path) {
-                           return path.empty() ? first_line
-                                               : line_in_document(*kept, position, path);
+                           return path.empty() ? first_line : index->line_of(position, path);
                          }});
   }
   return documents;

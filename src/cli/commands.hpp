@@ -13,6 +13,7 @@ int snapshot_command(Arguments arguments);
 int catalog_command(Arguments arguments);
 int convert_command(Arguments arguments);
 int completion_command(Arguments arguments);
+int check_command(Arguments arguments);
 int doctor_command(Arguments arguments);
 int iam_command(Arguments arguments);
 int version_command(Arguments arguments);

@@ -29,6 +29,7 @@ constexpr std::array commands{
     Command{"catalog", "List instance types, with their sizes and prices", catalog_command},
     Command{"convert", "Rewrite v1alpha5 and v1beta1 manifests as v1", convert_command},
     Command{"completion", "Print a completion script for bash, zsh or fish", completion_command},
+    Command{"check", "Find the mistakes in manifests, with no cluster", check_command},
     Command{"doctor", "Examine a live installation, in the cluster and in AWS", doctor_command},
     Command{"iam", "Print the least IAM policy for the features in use", iam_command},
     Command{"version", "Print the version", version_command},

@@ -42,11 +42,17 @@ std::vector<std::string_view> json_values(std::string_view text) {
 
 // JSON is YAML too, and the slower parser, which knows lines, is only needed for a message.
 auto json_line_finder(std::string_view value, int first_line) {
-  return [text = std::make_shared<const std::string>(value), first_line](const FieldPath& path) {
-    if (path.empty()) return first_line;
-    const auto parsed = parse_yaml(*text);
-    return first_line + (parsed && !parsed->empty() ? parsed->front().line_of(path) - 1 : 0);
+  struct Source {
+    std::string text;
+    std::optional<Result<std::vector<YamlDocument>>> parsed;
   };
+  return
+      [source = std::make_shared<Source>(std::string(value)), first_line](const FieldPath& path) {
+        if (path.empty()) return first_line;
+        if (!source->parsed) source->parsed = parse_yaml(source->text);
+        const auto& parsed = *source->parsed;
+        return first_line + (parsed && !parsed->empty() ? parsed->front().line_of(path) - 1 : 0);
+      };
 }
 
 bool is_hidden(const fs::path& path) { return path.filename().string().starts_with('.'); }
@@ -56,7 +62,54 @@ bool has_manifest_extension(const fs::path& path) {
   return extension == ".yaml" || extension == ".yml" || extension == ".json";
 }
 
+Result<std::vector<std::string>> files_below(const std::string& path) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code ignored;
+    if (is_hidden(entry->path())) {
+      entry.disable_recursion_pending();
+    } else if (has_manifest_extension(entry->path()) && !entry->is_directory(ignored)) {
+      files.push_back(entry->path());
+    }
+  }
+  if (error) return fail(ErrorKind::failed, "cannot read {}: {}", path, error.message());
+  if (files.empty()) {
+    return fail(ErrorKind::invalid, "{} has no .yaml, .yml or .json file; name the files", path);
+  }
+  std::ranges::sort(files);
+  return std::vector<std::string>(files.begin(), files.end());
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code ignored;  // Reading the file says what is wrong.
+  return path != "-" && fs::is_directory(path, ignored);
+}
+
+Result<> check_paths_given(const std::vector<std::string>& paths) {
+  if (paths.empty()) {
+    return fail(ErrorKind::invalid, "name the manifests with -f FILE, -f FOLDER or -f -");
+  }
+  if (std::ranges::count(paths, "-") > 1) {
+    return fail(ErrorKind::invalid, "standard input can be read only once; give - only once");
+  }
+  return {};
+}
+
 }  // namespace
+
+Result<std::vector<std::string>> manifest_files(const std::vector<std::string>& paths) {
+  if (const Result<> given = check_paths_given(paths); !given)
+    return std::unexpected(given.error());
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    const auto found = is_folder(path) ? files_below(path) : std::vector{path};
+    if (!found) return found;
+    files.append_range(*found);
+  }
+  return files;
+}
 
 Result<std::string> read_input(const std::string& path) {
   return path == "-" ? read_standard_input() : read_file(path);
@@ -87,51 +140,28 @@ std::string Manifest::describe(const FieldError& error) const {
 }
 
 Result<> Manifests::load(const std::string& path) {
-  std::error_code ignored;  // Reading the file says what is wrong.
-  if (path != "-" && fs::is_directory(path, ignored)) return load_folder(path);
-  auto bytes = read_input(path);
-  if (!bytes) return std::unexpected(bytes.error());
-  return add(input_name(path), std::move(*bytes));
+  if (!is_folder(path)) {
+    return read_input(path).and_then(
+        [&](std::string bytes) { return add(input_name(path), std::move(bytes)); });
+  }
+  const auto files = files_below(path);
+  if (!files) return std::unexpected(files.error());
+  for (const std::string& file : *files) {
+    auto added = read_file(file).and_then(
+        [&](std::string bytes) { return add_documents(file, std::move(bytes)); });
+    if (!added) return added;
+  }
+  return {};
 }
 
 Result<> Manifests::load_all(const std::vector<std::string>& paths) {
-  if (paths.empty()) {
-    return fail(ErrorKind::invalid, "name the manifests with -f FILE, -f FOLDER or -f -");
-  }
-  if (std::ranges::count(paths, "-") > 1) {
-    return fail(ErrorKind::invalid, "standard input can be read only once; give - only once");
-  }
+  if (Result<> given = check_paths_given(paths); !given) return given;
   for (const std::string& path : paths) {
     if (Result<> loaded = load(path); !loaded) return loaded;
   }
   // Most often, the command before the pipe has failed. An empty result would hide that.
   if (!empty()) return {};
   return fail(ErrorKind::invalid, "{} holds no Kubernetes object", input_name(paths.front()));
-}
-
-Result<> Manifests::load_folder(const std::string& path) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code ignored;
-    if (is_hidden(entry->path())) {
-      entry.disable_recursion_pending();
-    } else if (has_manifest_extension(entry->path()) && !entry->is_directory(ignored)) {
-      files.push_back(entry->path());
-    }
-  }
-  if (error) return fail(ErrorKind::failed, "cannot read {}: {}", path, error.message());
-  if (files.empty()) {
-    return fail(ErrorKind::invalid, "{} has no .yaml, .yml or .json file; name the files", path);
-  }
-  std::ranges::sort(files);
-  for (const fs::path& file : files) {
-    auto added = read_file(file).and_then(
-        [&](std::string bytes) { return add_documents(file.string(), std::move(bytes)); });
-    if (!added) return added;
-  }
-  return {};
 }
 
 Result<> Manifests::add(const std::string& file, std::string bytes) {
@@ -141,7 +171,14 @@ Result<> Manifests::add(const std::string& file, std::string bytes) {
   if (objects_.size() + lists_ > known || foreign_.size() == foreign) return {};
   return fail(ErrorKind::invalid,
               "{}: this is not a Kubernetes object, which has apiVersion, kind and metadata",
-              foreign_[foreign]);
+              this->foreign()[foreign]);
+}
+
+std::vector<std::string> Manifests::foreign() const {
+  std::vector<std::string> places;
+  for (const Manifest& each : foreign_)
+    places.push_back(fmt::format("{}:{}", each.file, each.line_of({})));
+  return places;
 }
 
 Result<> Manifests::add_documents(const std::string& file, std::string bytes) try {
@@ -178,15 +215,17 @@ bool Manifests::add_json(const std::string& file, std::string_view text) {
 // `manifest` comes with the type that its list implies, if any: a PodList's items name none.
 void Manifests::add_value(Manifest manifest) {
   const auto add_items = [&](Field items) {
+    manifest.path.emplace_back(0UZ);
     for (const Field& item : items.items()) {
       manifest.object = item;
       if (item) add_value(manifest);
+      ++std::get<std::size_t>(manifest.path.back());
     }
   };
   const Field value = manifest.object;
   if (value.type() == Field::Type::array) return add_items(value);
   if (value.type() != Field::Type::object || !(value["kind"] || value["metadata"])) {
-    foreign_.push_back(fmt::format("{}:{}", manifest.file, manifest.line_of({})));
+    foreign_.push_back(std::move(manifest));
     return;
   }
 
@@ -197,6 +236,7 @@ void Manifests::add_value(Manifest manifest) {
       ++lists_;
       manifest.kind.resize(manifest.kind.size() - std::string_view("List").size());
       if (manifest.kind.empty()) manifest.api_version.clear();
+      manifest.path.emplace_back("items");
       return add_items(value["items"]);
     }
     manifest.name = value["metadata"]["name"].string();

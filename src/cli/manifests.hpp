@@ -16,6 +16,10 @@ namespace tenon::cli {
 [[nodiscard]] Result<std::string> read_input(const std::string& path);
 [[nodiscard]] std::string input_name(const std::string& path);
 
+// The files that a command's `-f` paths stand for, with folders opened.
+[[nodiscard]] Result<std::vector<std::string>> manifest_files(
+    const std::vector<std::string>& paths);
+
 // Turns `line 3: ...` into `file:3: ...`, which editors can follow.
 [[nodiscard]] Error in_file(std::string_view file, Error error);
 
@@ -30,8 +34,9 @@ struct Manifest {
   std::string ns;    // Empty if the file leaves it out.
   std::string name;  // Empty if the file leaves it out.
   std::string file;
-  // Takes a path from the document's root, as `Field::path` gives it. It can be slow.
+  // Takes a path from the document's root, as `Field::path` gives it. The first call is slow.
   std::function<int(const FieldPath&)> line_of;
+  FieldPath path;  // Of the object itself, which may be in a list.
 
   [[nodiscard]] std::string_view group() const;
   // `web.yaml:12: Deployment web: spec.replicas: must not be negative`
@@ -62,22 +67,23 @@ class Manifests {
   [[nodiscard]] Result<> load_all(const std::vector<std::string>& paths);
   // Fails if the text has documents but none of them is about Kubernetes.
   [[nodiscard]] Result<> add(const std::string& file, std::string bytes);
+  // The same, for any documents.
+  [[nodiscard]] Result<> add_documents(const std::string& file, std::string bytes);
 
   [[nodiscard]] const std::deque<Manifest>& objects() const { return objects_; }
-  // `file:line` of each document that is no Kubernetes object, such as a chart's values.
-  [[nodiscard]] const std::vector<std::string>& foreign() const { return foreign_; }
+  // The documents that are no Kubernetes object, such as a chart's values; and `file:line` of each.
+  [[nodiscard]] const std::deque<Manifest>& foreign_documents() const { return foreign_; }
+  [[nodiscard]] std::vector<std::string> foreign() const;
   // An empty list counts as something; an empty file does not.
   [[nodiscard]] bool empty() const { return objects_.empty() && lists_ == 0; }
 
  private:
-  [[nodiscard]] Result<> load_folder(const std::string& path);
-  [[nodiscard]] Result<> add_documents(const std::string& file, std::string bytes);
   [[nodiscard]] bool add_json(const std::string& file, std::string_view text);
   void add_value(Manifest manifest);
 
   std::vector<Document> documents_;
   std::deque<Manifest> objects_;
-  std::vector<std::string> foreign_;
+  std::deque<Manifest> foreign_;
   std::size_t lists_ = 0;
 };
 

@@ -119,7 +119,7 @@ class Upgrader {
   void attempt(const Manifest& manifest, const std::function<void()>& step) try {
     step();
   } catch (const FieldError& error) {
-    result_.findings.push_back({Level::error, manifest.describe(error)});
+    result_.findings.push_back({Level::error, manifest.describe(error), &manifest, error});
   }
 
   void report(const Manifest& source, Level level, std::string_view remark) {
@@ -127,7 +127,7 @@ class Upgrader {
     try {
       legacy::reject_named_field(source.object, remark);
     } catch (const FieldError& located) {
-      result_.findings.push_back({level, source.describe(located)});
+      result_.findings.push_back({level, source.describe(located), &source, located});
     }
   }
 
@@ -321,7 +321,7 @@ class Upgrader {
          .kind = std::string(kind.name),
          .name = name,
          .file = source.file,
-         .line_of = [&source](const FieldPath&) { return source.line_of(source.object.path()); }});
+         .line_of = [&source](const FieldPath&) { return source.line_of(source.path); }});
   }
 
   const UpgradeOptions& options_;

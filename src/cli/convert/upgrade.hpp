@@ -24,6 +24,9 @@ struct Upgraded {
 
     Level level = Level::change;
     std::string message;  // `pool.yaml:12: Provisioner default: spec.weight: ...`
+    // The same, in its parts.
+    const Manifest* source = nullptr;
+    FieldError remark;
   };
 
   // A new object has the file and line of its source. A source with an error gives none.

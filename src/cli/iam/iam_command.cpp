@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/connection.hpp"
+#include "cli/convert/upgrade.hpp"
 #include "cli/doctor/installation.hpp"
 #include "cli/iam/policy.hpp"
 #include "cli/manifests.hpp"
@@ -94,17 +95,18 @@ Result<> add_cluster(const IamRequest& request, IamNeeds& needs,
 
 Result<> add_files(const std::vector<std::string>& paths,
                    std::vector<aws::NodeClass>& classes) try {
+  if (paths.empty()) return {};
   Manifests manifests;
-  for (const std::string& path : paths) {
-    if (Result<> loaded = manifests.load(path); !loaded) return loaded;
-  }
-  const std::size_t known = classes.size();
-  for (const Manifest& manifest : manifests.objects()) {
+  if (Result<> loaded = manifests.load_all(paths); !loaded) return loaded;
+  const Upgraded upgraded =
+      upgrade(manifests, {.settings{.default_instance_profile = "(the default)"}});
+  if (const auto* const error = upgraded.first_error()) throw ManifestError(error->message);
+  for (const Manifest& manifest : upgraded.objects) {
     if (manifest.kind == aws::NodeClass::kind.name) {
       classes.push_back(read(manifest, aws::read_node_class));
     }
   }
-  if (paths.empty() || classes.size() > known) return {};
+  if (!classes.empty()) return {};
   return fail(ErrorKind::invalid,
               "{} has no EC2NodeClass; name a file that has, or leave -f out for the usual class",
               input_name(paths.front()));
