@@ -134,12 +134,44 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: tenon-openshift}
 rules:
+  # The cluster's name, region and tags, and how its workers are launched.
+  - apiGroups: [config.openshift.io]
+    resources: [infrastructures]
+    resourceNames: [cluster]
+    verbs: [get]
+  - apiGroups: [machine.openshift.io]
+    resources: [machinesets]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [worker-user-data, worker-user-data-managed]
+    verbs: [get]
+
+  # Each OpenshiftEC2NodeClass gets an EC2NodeClass, which an admission policy protects.
+  - apiGroups: [karpenter.hypershift.openshift.io]
+    resources: [openshiftec2nodeclasses]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [karpenter.hypershift.openshift.io]
+    resources: [openshiftec2nodeclasses/status]
+    verbs: [patch]
+  - apiGroups: [karpenter.hypershift.openshift.io]
+    resources: [openshiftec2nodeclasses/finalizers]
+    verbs: [update]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [create, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [karpenter.ec2nodeclass.hypershift.io, karpenter-binding.ec2nodeclass.hypershift.io]
+    verbs: [list, watch, create, patch]
+
+  # Approving the certificates of the nodes that Tenon launched.
   - apiGroups: [certificates.k8s.io]
     resources: [certificatesigningrequests]
     verbs: [get, list, watch]
   - apiGroups: [certificates.k8s.io]
     resources: [certificatesigningrequests/approval]
-    verbs: [update]
+    verbs: [patch]
   - apiGroups: [certificates.k8s.io]
     resources: [signers]
     resourceNames: [kubernetes.io/kube-apiserver-client-kubelet, kubernetes.io/kubelet-serving]

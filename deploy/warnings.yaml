@@ -65,3 +65,31 @@ metadata: {name: tenon-nodepools}
 spec:
   policyName: tenon-nodepools
   validationActions: [Warn]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: tenon-openshift-nodeclasses}
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [karpenter.hypershift.openshift.io]
+        apiVersions: [v1]
+        resources: [openshiftec2nodeclasses]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: spec-is-new
+      expression: oldObject == null || object.spec != oldObject.spec
+  validations:
+    - expression: >-
+        object.spec.?blockDeviceMappings.orValue([]).all(each, !has(each.ebs) || has(each.ebs.volumeType))
+      message: >-
+        spec.blockDeviceMappings: a disk has no volumeType, and a list of disks inherits nothing of
+        the default one, so EC2 chooses; add volumeType GP3
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: tenon-openshift-nodeclasses}
+spec:
+  policyName: tenon-openshift-nodeclasses
+  validationActions: [Warn]

@@ -22,6 +22,7 @@ constexpr struct Command {
     {"event", event_command, "Interrupt, impair, stop or terminate an instance"},
     {"reserve", reserve_command, "Add a capacity reservation or block"},
     {"publish-images", publish_images_command, "Publish newer EKS images"},
+    {"rotate-token", rotate_token_command, "Replace OpenShift's Ignition token"},
     {"stop", stop_command, "Stop the controller or a part of the control plane"},
     {"start", start_command, "Start it again"},
     {"restart", restart_command, "Do both"},

@@ -32,10 +32,14 @@ tenon_library(aws aws GLUE USES control
 tenon_embed(tenon_aws instance_types "${PROJECT_SOURCE_DIR}/data/instance-types.json")
 tenon_embed(tenon_aws node_class_crd "${PROJECT_SOURCE_DIR}/deploy/crds/ec2nodeclasses.yaml")
 
+tenon_library(openshift openshift GLUE USES aws LINKS OpenSSL::Crypto)
+tenon_embed_manifests(tenon_openshift guest_manifests
+  "${PROJECT_SOURCE_DIR}/deploy/crds/*.yaml" "${PROJECT_SOURCE_DIR}/deploy/warnings.yaml")
+
 tenon_library(legacy legacy GLUE USES aws)
 
 find_package(ftxui REQUIRED)
-tenon_library(cli cli GLUE USES aws legacy LINKS ${YAML_LIBRARY} ftxui::component)
+tenon_library(cli cli GLUE USES legacy openshift LINKS ${YAML_LIBRARY} ftxui::component)
 tenon_embed(tenon_cli snapshot_kinds "${CMAKE_CURRENT_SOURCE_DIR}/cli/snapshot/kinds.yaml")
 tenon_embed(tenon_cli plan_page "${CMAKE_CURRENT_SOURCE_DIR}/cli/live_plan/page.html")
 foreach(shell IN ITEMS bash zsh fish)
@@ -52,7 +56,7 @@ add_custom_target(tenon_commit BYPRODUCTS "${commit_source}" VERBATIM
 set_source_files_properties("${commit_source}" PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_sources(tenon_cli PRIVATE "${commit_source}")
 tenon_embed(tenon_cli chart_values "${PROJECT_SOURCE_DIR}/charts/tenon/values.yaml")
-tenon_embed_yaml_folder(tenon_cli all_crds "${PROJECT_SOURCE_DIR}/deploy/crds")
+tenon_embed_manifests(tenon_cli all_crds "${PROJECT_SOURCE_DIR}/deploy/crds/*.yaml")
 add_executable(tenon cli/main.cpp)
 target_link_libraries(tenon PRIVATE tenon_cli)
 # kubectl finds its plug-ins by name.

@@ -45,6 +45,9 @@ tenon_test(aws tenon_sandbox tenon_test_support)
 
 tenon_test(legacy tenon_test_support)
 
+tenon_test(openshift tenon_sandbox tenon_test_support)
+target_sources(openshift_test PRIVATE aws/rig.cpp)
+
 tenon_test(cli)
 
 tenon_test(sandbox)

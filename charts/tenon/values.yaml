@@ -6,6 +6,14 @@ dryRun: false
 openshift:
   # true, false, or auto: whether the cluster serves security.openshift.io/v1.
   enabled: auto
+  # Ask OpenShift for AWS credentials: true, false, or auto, which is unless other values bring some.
+  credentialsRequest: auto
+  # The IAM role for that request, on a cluster with short-term credentials.
+  roleARN: ""
+  # Serve the hosted cluster whose control plane is in the release's namespace.
+  hosted: false
+  # The secret there whose key `kubeconfig` reaches that cluster.
+  guestKubeconfigSecret: service-network-admin-kubeconfig
 
 crds:
   # Install the CRDs that the cluster lacks, and upgrade those that this release installed.
@@ -139,6 +147,8 @@ settings:
   disableClusterStateObservability: false
   disableProvisioners: false  # Leave v1alpha5 Provisioners alone.
   nameInstancesByPool: false
+  disableCertificateApproval: false  # On OpenShift.
+  nodeDNSDomains: []  # On OpenShift: the custom DHCP domains of the VPC.
   featureGates:
     reservedCapacity: true
     spotToSpotConsolidation: false

@@ -34,8 +34,10 @@ spec:
               type: object
               required: [amiSelectorTerms, securityGroupSelectorTerms, subnetSelectorTerms]
               x-kubernetes-validations:
-                - rule: has(self.role) != has(self.instanceProfile)
-                  message: set exactly one of role and instanceProfile
+                - rule: >-
+                    has(self.role) ? !has(self.instanceProfile) :
+                    has(self.instanceProfile) || (has(self.amiFamily) && self.amiFamily == 'Custom')
+                  message: set exactly one of role and instanceProfile; only the Custom family can do without
                 - rule: has(self.amiFamily) || self.amiSelectorTerms.exists(t, has(t.alias))
                   message: set amiFamily, or select images by an alias such as al2023@latest
                 - rule: >-

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "sandbox/aws/images.hpp"
+#include "sandbox/openshift/resources.hpp"
 
 namespace tenon::sandbox {
 namespace {
@@ -14,6 +15,7 @@ using State = Instance::State;
 
 constexpr Duration terminated_stay_listed = 1h;
 constexpr Duration message_retention = 5min;
+constexpr Duration token_rotation = 5h + 30min;
 // EC2 empties a capacity block this long before its end.
 constexpr Duration block_notice = 30min;
 
@@ -27,7 +29,12 @@ void add_cluster_resources(Account& account) {
     api::put(tags, "Name", fmt::format("{}-private-{}", name, zones.at(i).name));
     account.add_subnet(zones.at(i), fmt::format("127.16.{}.0/18", 64 * i), std::move(tags));
   }
-  account.add_security_group(name + "-node", "The nodes of " + name, discovery);
+  const Flavor flavor = account.options.cluster.flavor;
+  const std::string group =
+      name + (flavor == Flavor::hosted || flavor == Flavor::guest ? "-default-sg" : "-node");
+  Tags group_tags = discovery;
+  if (flavor != Flavor::eks) api::put(group_tags, "Name", group);
+  account.add_security_group(group, "The nodes of " + name, std::move(group_tags));
   account.add_security_group("default", "default VPC security group", {});
 
   const Role spot{"AWSServiceRoleForEC2Spot", "/aws-service-role/spot.amazonaws.com/"};
@@ -113,6 +120,16 @@ Account::Account(Loop& event_loop, AccountOptions account_options)
   }
   add_cluster_resources(*this);
   add_public_images(*this);
+  if (options.cluster.flavor == Flavor::eks) return;
+  add_openshift_resources(*this);
+  scope_.spawn(rotate_tokens());
+}
+
+Task<> Account::rotate_tokens() {
+  while (true) {
+    co_await sleep(loop, token_rotation);
+    ignition.rotate(new_uuid());
+  }
 }
 
 std::string Account::new_id(std::string_view prefix) {
@@ -243,6 +260,7 @@ Task<> Account::boot(std::string id) {
   co_await sleep(loop, options.boot_time / 4);
   Instance* instance = find_in(instances, id);
   if (instance == nullptr || instance->state != State::pending) co_return;
+  if (instance->key_refused) co_return terminate(*instance);
   enter(*instance, State::running);
 
   co_await sleep(loop, options.boot_time - options.boot_time / 4);

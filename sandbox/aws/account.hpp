@@ -13,6 +13,7 @@
 #include "sandbox/aws/catalog.hpp"
 #include "sandbox/aws/faults.hpp"
 #include "sandbox/aws/policy.hpp"
+#include "sandbox/openshift/ignition.hpp"
 
 // All that exists in the simulated AWS account.
 namespace tenon::sandbox {
@@ -33,13 +34,19 @@ template <class Map>
   return found == map.end() ? nullptr : &found->second;
 }
 
-// The EKS cluster that nodes may join.
+// The last three are OpenShift: a hosted cluster with its management side, one seen only from
+// inside, and one with MachineSets.
+enum class Flavor { eks, hosted, guest, standalone };
+
+// The cluster that nodes may join.
 struct Cluster {
   std::string name = "demo";
   std::string version = "1.29";
   std::string endpoint = "https://127.0.0.1:6443";
   std::string ca = "sandbox certificate authority";  // PEM.
+  Flavor flavor = Flavor::eks;
 
+  [[nodiscard]] std::string control_plane_namespace() const { return "clusters-" + name; }
   [[nodiscard]] std::string controller_role() const { return "KarpenterControllerRole-" + name; }
 };
 
@@ -107,7 +114,7 @@ struct SecurityGroup {
 
 struct Image {
   // What reads the user data. A user's own image understands every format.
-  enum class System { al2, al2023, bottlerocket, windows, custom };
+  enum class System { al2, al2023, bottlerocket, windows, rhcos, custom };
 
   std::string id;
   std::string name;
@@ -122,6 +129,10 @@ struct Image {
   std::int64_t data_gib = 20;
   Time created_at;
   std::optional<Time> deprecated_at;
+
+  [[nodiscard]] bool is_amazons() const {
+    return system != System::custom && system != System::rhcos;
+  }
 };
 
 // What to launch: a template's data, with a request's own values laid over it.
@@ -134,6 +145,7 @@ struct LaunchSpec {
   std::string profile;
   std::string user_data;  // Decoded.
   ById<std::int64_t> disk_gib;
+  std::vector<std::string> kms_keys;
   std::int64_t network_cards = 1;
   std::vector<std::string> interface_types{"interface"};
   std::string tenancy = "default";
@@ -182,6 +194,7 @@ struct Instance {
   Instant visible_at;
   State state = State::pending;
 
+  bool key_refused = false;  // Its disks cannot be encrypted, so EC2 ends it.
   bool booted = false;
   std::string boot_problem;  // Why it has no Node, if it never will.
   std::optional<std::int64_t> real_memory_mib;
@@ -259,7 +272,7 @@ struct ZonalShift {
 
 class Account {
  public:
-  // An account as an EKS cluster's set-up leaves it.
+  // An account as the cluster's set-up leaves it.
   Account(Loop& event_loop, AccountOptions account_options);
 
   // `i-0123456789abcdef0`
@@ -302,7 +315,8 @@ class Account {
   ById<Instance> instances;
   ById<Reservation> reservations;
   ById<PlacementGroup> placement_groups;
-  ById<Tags> tags;  // Of each EC2 resource.
+  ById<Tags> tags;      // Of each EC2 resource.
+  ById<Tags> kms_keys;  // By ARN. Any other key is taken on trust.
   ById<Role> roles;
   ById<InstanceProfile> profiles;
   ById<Parameter> parameters;
@@ -310,6 +324,8 @@ class Account {
   std::deque<Message> queue;
   Signal message_sent;
   std::int64_t image_releases = 0;  // How often new public images have been published.
+
+  IgnitionServer ignition{options.cluster.flavor != Flavor::standalone};
 
   // Called when an instance has booted or changed its state.
   std::function<void(Instance&)> on_instance;
@@ -320,6 +336,7 @@ class Account {
   Task<> halt(std::string id);
   Task<> shut_down(std::string id, Duration after);
   Task<> expire(std::string reservation_id);
+  Task<> rotate_tokens();
 
   Scope scope_;
 };

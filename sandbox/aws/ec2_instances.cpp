@@ -258,6 +258,12 @@ json::Object describe(const Account& account, const Instance& instance) {
       {"rootDeviceName", image.root_device},
       {"privateDnsName", ""},
       {"tagSet", tag_set(account, instance.id)}};
+  if (instance.key_refused && !instance.alive()) {
+    item["stateReason"] = json::Object{
+        {"code", "Client.InvalidKMSKey.InvalidState"},
+        {"message",
+         "Client.InvalidKMSKey.InvalidState: The KMS key provided is in an incorrect state"}};
+  }
   if (instance.state != State::terminated) add_network(account, instance, item);
   return item;
 }

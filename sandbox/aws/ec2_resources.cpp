@@ -144,7 +144,7 @@ json::Object describe(const Account& account, const Image& image) {
           {"name", image.name},
           {"imageState", "available"},
           {"imageOwnerId", image.owner},
-          {"imageOwnerAlias", if_set(own ? "" : "amazon")},
+          {"imageOwnerAlias", if_set(image.is_amazons() ? "amazon" : "")},
           {"isPublic", !own},
           {"architecture", image.architecture},
           {"imageType", "machine"},
@@ -167,7 +167,8 @@ json::Object describe_images(Call& call) {
     const bool own = image.owner == account_id;
     const bool deprecated = image.deprecated_at && *image.deprecated_at <= call.account.loop.now();
     const bool owner_fits = owners.empty() || std::ranges::contains(owners, image.owner) ||
-                            std::ranges::contains(owners, own ? "self" : "amazon");
+                            (own && std::ranges::contains(owners, "self")) ||
+                            (image.is_amazons() && std::ranges::contains(owners, "amazon"));
     if (owner_fits && (own || !deprecated || with_deprecated)) {
       items.push_back(describe(call.account, image));
     }

@@ -33,6 +33,7 @@ void read_disks(Field mappings, LaunchSpec& spec) {
       refuse("InvalidParameterCombination",
              "The parameter iops or throughput is not supported for {} volumes.", type);
     }
+    if (ebs["KmsKeyId"]) spec.kms_keys.push_back(ebs["KmsKeyId"].string());
     if (ebs["VolumeSize"]) spec.disk_gib[device] = ebs["VolumeSize"].integer();
   }
 }
@@ -212,6 +213,16 @@ void check_capacity(Account& account, const Instance& instance) {
   }
 }
 
+// EC2 tries the key only after it has accepted the launch.
+bool may_use_key(const Call& call, const std::string& key) {
+  const Tags* const tags = find_in(call.account.kms_keys, key);
+  const std::optional<Policy>& policy = call.account.options.policy;
+  if (tags == nullptr || !policy || call.caller.admin) return true;
+  PolicyContext context = resource_tag_keys(*tags);
+  context.emplace("kms:ViaService", fmt::format("ec2.{}.amazonaws.com", region));
+  return policy->allows("kms:GenerateDataKeyWithoutPlaintext", key, context);
+}
+
 }  // namespace
 
 void read_placement(Field placement, LaunchSpec& spec) {
@@ -282,6 +293,8 @@ Instance prepare_instance(const Call& call, LaunchSpec spec) {
 
   Instance instance{.spec = std::move(spec), .type = type, .zone = &zone, .spot = spot};
   instance.price = (spot ? type->spot_price(zone) : type->on_demand_price).value_or(0);
+  instance.key_refused = !std::ranges::all_of(
+      instance.spec.kms_keys, [&](const std::string& key) { return may_use_key(call, key); });
   join_placement_group(account, instance);
   check_reservation(account, instance);
   return instance;
@@ -291,10 +304,9 @@ void authorize_image(const Call& call, std::string_view permission, std::string_
   const Image* image = find_in(call.account.images, image_id);
   if (image == nullptr) return;
   const bool own = image->owner == account_id;
-  call.authorize_on(
-      permission, "image", image_id,
-      {{"ec2:Owner", own || image->system == Image::System::custom ? image->owner : "amazon"},
-       {"ec2:Public", own ? "false" : "true"}});
+  call.authorize_on(permission, "image", image_id,
+                    {{"ec2:Owner", image->is_amazons() ? "amazon" : image->owner},
+                     {"ec2:Public", own ? "false" : "true"}});
 }
 
 void authorize_launch(const Call& call, const Instance& instance) {

@@ -82,6 +82,16 @@ Reply publish_images(Simulator& simulator, Field request) {
   return nullptr;
 }
 
+Reply rotate_token(Simulator& simulator, Field /*request*/) {
+  Account& account = simulator.account();
+  const Flavor flavor = account.options.cluster.flavor;
+  if (flavor != Flavor::hosted && flavor != Flavor::guest) {
+    return fail(ErrorKind::invalid, "only the flavors hosted and openshift have an Ignition token");
+  }
+  account.ignition.rotate(account.new_uuid());
+  return nullptr;
+}
+
 Reply reserve(Simulator& simulator, Field request) {
   Account& account = simulator.account();
   Reservation reservation{.instance_type = request["instanceType"].string(),
@@ -119,6 +129,7 @@ constexpr Command commands[] = {
     {"instances", list_instances},
     {"publish-images", publish_images},
     {"reserve", reserve},
+    {"rotate-token", rotate_token},
 };
 
 }  // namespace

@@ -18,5 +18,6 @@ int fault_command(Arguments arguments);
 int event_command(Arguments arguments);
 int reserve_command(Arguments arguments);
 int publish_images_command(Arguments arguments);
+int rotate_token_command(Arguments arguments);
 
 }  // namespace tenon::sandbox

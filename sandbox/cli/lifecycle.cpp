@@ -29,6 +29,11 @@ Result<> check(const Settings& settings) {
     return fail(ErrorKind::invalid,
                 "--cluster-name must be 1 to 40 letters, digits, dashes or underscores");
   }
+  if (settings.cluster().flavor != Flavor::eks &&
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != name.npos) {
+    return fail(ErrorKind::invalid,
+                "on OpenShift, --cluster-name takes only small letters, digits and dashes");
+  }
   const std::string_view version = settings.eks_version;
   if (!version.starts_with("1.") || !parse_integer(version.substr(2))) {
     return fail(ErrorKind::invalid, "--eks-version is {:?}, but must be like 1.33", version);
@@ -103,6 +108,9 @@ int component_command(std::string_view command, std::string summary, Arguments a
     const std::string& name = names.front();
     const Result<Settings> settings = load_settings(folder);
     if (!settings) return std::unexpected(settings.error());
+    if (name == "management" && settings->cluster().flavor != Flavor::hosted) {
+      return fail(ErrorKind::invalid, "only the flavor hosted has a management cluster");
+    }
     const Result<Variables> extra = read_assignments("--controller-env", assignments);
     if (!extra) return std::unexpected(extra.error());
 
@@ -121,7 +129,6 @@ int component_command(std::string_view command, std::string summary, Arguments a
 
 int up_command(Arguments arguments) {
   Settings settings;
-  std::string flavor = "eks";
   std::string prices;
   std::string policy;
   double boot_seconds = seconds(settings.boot_time);
@@ -130,7 +137,7 @@ int up_command(Arguments arguments) {
   std::vector<std::string> assignments;
 
   CommandLine line("up", "Start a Kubernetes control plane, simulated AWS and the controller.");
-  line.add_choice("--flavor", flavor, {"eks"}, "The kind of cluster");
+  line.add_choice("--flavor", settings.flavor, flavor_names, "The kind of cluster");
   line.add("--cluster-name", settings.cluster_name, "Also the value of the discovery tags");
   line.add("--eks-version", settings.eks_version, "The Kubernetes version that EKS reports");
   line.add("--prices", prices, "A CSV of instance_type,on_demand[,spot]: only these types exist");

@@ -9,6 +9,7 @@
 #include "sandbox/cli/session.hpp"
 #include "sandbox/host/settings.hpp"
 #include "sandbox/nodes/kubelets.hpp"
+#include "sandbox/openshift/operators.hpp"
 
 namespace tenon::sandbox {
 namespace {
@@ -58,7 +59,17 @@ Result<> simulate(const Folder& folder) {
   // It speaks for thousands of kubelets, whose queues bound the calls in flight.
   kube::Client client(loop, *http, *admin, {.per_second = 10'000, .burst = 10'000});
   Simulator simulator(loop, std::move(*options));
-  Kubelets kubelets(simulator.account(), client);
+  Kubelets kubelets(simulator.account(), client, *http);
+
+  kube::Config management_config = *admin;
+  management_config.server = settings->url(Port::management);
+  kube::Client management(loop, *http, std::move(management_config));
+  std::optional<BootDataProducer> producer;
+  std::optional<CredentialMinter> minter;
+  const Flavor flavor = settings->cluster().flavor;
+  if (flavor == Flavor::hosted) producer.emplace(simulator.account(), client, management);
+  if (flavor == Flavor::standalone) minter.emplace(client);
+
   const auto server = HttpServer::listen(
       loop, "127.0.0.1", settings->port(Port::aws),
       [&](HttpRequest request) { return answer(simulator, traffic.get(), std::move(request)); });

@@ -213,6 +213,12 @@ int reserve_command(Arguments arguments) {
   });
 }
 
+int rotate_token_command(Arguments arguments) {
+  return CommandLine("rotate-token",
+                     "Replace the Ignition token. The old one is good until the next rotation.")
+      .run(arguments, [](const Folder& folder) { return ask(folder, "rotate-token", {}); });
+}
+
 int publish_images_command(Arguments arguments) {
   bool deprecate = false;
   CommandLine line("publish-images", "Publish a newer release of every EKS image.");

@@ -90,6 +90,29 @@ Result<Certificates> make_certificates() {
                       pem_of(service_account_key)};
 }
 
+CertificateRequest make_request(const std::string& common_name, const std::string& organization,
+                                const std::string& alternative_names) {
+  const Key key(EVP_EC_gen("P-256"));
+  const Owned<X509_REQ, X509_REQ_free> request(X509_REQ_new());
+  const Owned<X509_NAME, X509_NAME_free> subject(X509_NAME_new());
+  for (const auto& [field, text] : {std::pair("O", &organization), std::pair("CN", &common_name)}) {
+    X509_NAME_add_entry_by_txt(subject.get(), field, MBSTRING_ASC,
+                               reinterpret_cast<const unsigned char*>(text->data()),
+                               static_cast<int>(text->size()), -1, 0);
+  }
+  X509_REQ_set_subject_name(request.get(), subject.get());
+  X509_REQ_set_pubkey(request.get(), key.get());
+  if (!alternative_names.empty()) {
+    STACK_OF(X509_EXTENSION)* const extensions = sk_X509_EXTENSION_new_null();
+    sk_X509_EXTENSION_push(extensions, X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name,
+                                                           alternative_names.c_str()));
+    X509_REQ_add_extensions(request.get(), extensions);
+    sk_X509_EXTENSION_pop_free(extensions, X509_EXTENSION_free);
+  }
+  if (X509_REQ_sign(request.get(), key.get(), EVP_sha256()) == 0) std::abort();
+  return {pem_of(key), pem([&](BIO* out) { PEM_write_bio_X509_REQ(out, request.get()); })};
+}
+
 std::string make_token() {
   std::array<unsigned char, 24> bytes{};
   if (RAND_bytes(bytes.data(), bytes.size()) != 1) std::abort();

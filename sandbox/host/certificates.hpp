@@ -17,6 +17,16 @@ struct Certificates {
 
 [[nodiscard]] Result<Certificates> make_certificates();
 
+struct CertificateRequest {
+  std::string key;
+  std::string pem;
+};
+
+// For a new key. `alternative_names` is like `DNS:node,IP:127.0.0.1`.
+[[nodiscard]] CertificateRequest make_request(const std::string& common_name,
+                                              const std::string& organization,
+                                              const std::string& alternative_names = {});
+
 // A bearer token that nobody can guess.
 [[nodiscard]] std::string make_token();
 

@@ -30,22 +30,28 @@ Arguments etcd_arguments(const Folder& folder, const Settings& settings) {
           flag("initial-cluster", "default=" + peer)};
 }
 
-Arguments apiserver_arguments(const Folder& folder, const Settings& settings) {
-  return {flag("etcd-servers", settings.url(Port::etcd)), "--bind-address=127.0.0.1",
-          "--advertise-address=127.0.0.1", flag("secure-port", settings.port(Port::apiserver)),
-          flag("tls-cert-file", folder.state("server.crt")),
-          flag("tls-private-key-file", folder.state("server.key")),
-          flag("client-ca-file", folder.state("ca.crt")),
-          flag("token-auth-file", folder.state("tokens.csv")), "--authorization-mode=Node,RBAC",
-          flag("service-account-key-file", folder.state("service-account.key")),
-          flag("service-account-signing-key-file", folder.state("service-account.key")),
-          "--service-account-issuer=https://kubernetes.default.svc",
-          flag("service-cluster-ip-range", service_cidr), "--allow-privileged",
-          // No container runs, so pods need no tokens.
-          "--disable-admission-plugins=ServiceAccount",
-          // With these three it dials no Service's address and looks up no node's name.
-          "--endpoint-reconciler-type=none", "--enable-aggregator-routing",
-          "--kubelet-preferred-address-types=InternalIP"};
+Arguments apiserver_arguments(const Folder& folder, const Settings& settings, Port port) {
+  Arguments arguments{flag("etcd-servers", settings.url(Port::etcd)), "--bind-address=127.0.0.1",
+                      "--advertise-address=127.0.0.1", flag("secure-port", settings.port(port)),
+                      flag("tls-cert-file", folder.state("server.crt")),
+                      flag("tls-private-key-file", folder.state("server.key")),
+                      flag("client-ca-file", folder.state("ca.crt")),
+                      flag("token-auth-file", folder.state("tokens.csv")),
+                      "--authorization-mode=Node,RBAC",
+                      flag("service-account-key-file", folder.state("service-account.key")),
+                      flag("service-account-signing-key-file", folder.state("service-account.key")),
+                      "--service-account-issuer=https://kubernetes.default.svc",
+                      flag("service-cluster-ip-range", service_cidr), "--allow-privileged",
+                      // No container runs, so pods need no tokens.
+                      "--disable-admission-plugins=ServiceAccount",
+                      // With these three it dials no Service's address and looks up no node's name.
+                      "--endpoint-reconciler-type=none", "--enable-aggregator-routing",
+                      "--kubelet-preferred-address-types=InternalIP"};
+  if (port == Port::management) arguments.emplace_back("--etcd-prefix=/management");
+  if (settings.cluster().flavor != Flavor::eks) {
+    arguments.emplace_back("--enable-admission-plugins=OwnerReferencesPermissionEnforcement");
+  }
+  return arguments;
 }
 
 Arguments scheduler_arguments(const Folder& folder) {
@@ -84,12 +90,10 @@ Variables client_variables(const Folder& folder, const Settings& settings,
                            const std::optional<Policy>& policy) {
   Variables variables{{"KUBECONFIG", folder.file("kubeconfig")},
                       {"CLUSTER_NAME", settings.cluster_name},
-                      {"EKS_CONTROL_PLANE", "true"},
                       {"LEADER_ELECTION_NAMESPACE", "kube-system"},
                       {"BIND_ADDRESS", "127.0.0.1"},
                       {"METRICS_PORT", std::to_string(settings.port(Port::metrics))},
                       {"HEALTH_PROBE_PORT", std::to_string(settings.port(Port::probes))},
-                      {"AWS_DEFAULT_INSTANCE_PROFILE", "KarpenterNodeInstanceProfile"},
                       {"AWS_REGION", std::string(region)},
                       {"AWS_DEFAULT_REGION", std::string(region)},
                       {"AWS_ENDPOINT_URL", settings.url(Port::aws)},
@@ -98,6 +102,15 @@ Variables client_variables(const Folder& folder, const Settings& settings,
                       {"AWS_SHARED_CREDENTIALS_FILE", "/dev/null"}};
   variables.merge(credential_variables(folder, settings));
 
+  const Cluster cluster = settings.cluster();
+  if (cluster.flavor == Flavor::hosted) {
+    variables["HOSTED_CONTROL_PLANE_NAMESPACE"] = cluster.control_plane_namespace();
+    variables["MANAGEMENT_KUBECONFIG"] = folder.file("management-kubeconfig");
+  }
+  if (cluster.flavor != Flavor::eks) return variables;
+
+  variables["EKS_CONTROL_PLANE"] = "true";
+  variables["AWS_DEFAULT_INSTANCE_PROFILE"] = "KarpenterNodeInstanceProfile";
   // Whoever writes a narrower policy also installs the controller to match it.
   const auto allows = [&](std::string_view action, std::string_view resource) {
     const std::string arn = fmt::format("arn:aws:{}:{}:{}:{}{}", action.substr(0, 3), region,
@@ -114,7 +127,8 @@ Variables client_variables(const Folder& folder, const Settings& settings,
 // A shell may already hold variables that lead to a real account. Those are blanked.
 std::string env_file(Variables variables) {
   for (const char* name :
-       {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "INTERRUPTION_QUEUE"}) {
+       {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "INTERRUPTION_QUEUE",
+        "HOSTED_CONTROL_PLANE_NAMESPACE", "MANAGEMENT_KUBECONFIG"}) {
     variables.try_emplace(name);
   }
   variables["AWS_PROFILE"] = "default";
@@ -130,13 +144,22 @@ Result<> write_files(const Folder& folder, const Settings& settings, const Varia
   const Result<Certificates> keys = make_certificates();
   if (!keys) return std::unexpected(keys.error());
   const std::string token = make_token();
+  const std::string control_plane_token = make_token();
   const std::pair<std::string, std::string> files[] = {
       {folder.state("ca.crt"), keys->ca},
       {folder.state("ca.key"), keys->ca_key},
       {folder.state("server.crt"), keys->server},
       {folder.state("server.key"), keys->server_key},
       {folder.state("service-account.key"), keys->service_account_key},
-      {folder.state("tokens.csv"), token + ",admin,admin,system:masters\n"},
+      {folder.state("tokens.csv"),
+       fmt::format("{},admin,admin,system:masters\n{},system:admin,system:admin,system:masters\n",
+                   token, control_plane_token)},
+      // Indented with tabs, as HyperShift writes it.
+      {folder.state("aws-credentials"),
+       fmt::format("[default]\n\trole_arn = {}\n\tweb_identity_token_file = {}\n"
+                   "\tsts_regional_endpoints = regional\n",
+                   Role{settings.cluster().controller_role()}.arn(),
+                   folder.state("identity-token"))},
       {folder.state("identity-token"), std::string(identity_token)},
       {folder.state("aws-config"),
        fmt::format("[default]\nregion = {0}\n\n[profile admin]\nregion = {0}\n"
@@ -147,7 +170,26 @@ Result<> write_files(const Folder& folder, const Settings& settings, const Varia
   for (const auto& [path, text] : files) {
     if (Result<> written = write_file(path, text); !written) return written;
   }
-  return write_kubeconfig(folder, settings, folder.file("kubeconfig"), token);
+  const std::string guest = settings.url(Port::apiserver);
+  const Result<> written = write_kubeconfig(folder, guest, folder.file("kubeconfig"), token);
+  const Cluster cluster = settings.cluster();
+  if (!written || cluster.flavor != Flavor::hosted) return written;
+  return write_kubeconfig(folder, guest, folder.state("controller.kubeconfig"), control_plane_token)
+      .and_then([&] {
+        return write_kubeconfig(folder, settings.url(Port::management),
+                                folder.file("management-kubeconfig"), token,
+                                cluster.control_plane_namespace());
+      });
+}
+
+// As HyperShift starts a controller beside a control plane.
+void use_hosted_variables(const Folder& folder, const Settings& settings, Variables& variables) {
+  variables["DISABLE_LEADER_ELECTION"] = "true";
+  variables["FEATURE_GATES"] = "Drift=true";
+  if (settings.credentials != "keys") return;
+  variables.erase("AWS_ACCESS_KEY_ID");
+  variables.erase("AWS_SECRET_ACCESS_KEY");
+  variables["AWS_SHARED_CREDENTIALS_FILE"] = folder.state("aws-credentials");
 }
 
 }  // namespace
@@ -167,7 +209,7 @@ std::string hosts_without_proxy() {
   return hosts.empty() ? "127.0.0.1" : hosts + ",127.0.0.1";
 }
 
-Result<> write_kubeconfig(const Folder& folder, const Settings& settings, const std::string& path,
+Result<> write_kubeconfig(const Folder& folder, std::string_view server, const std::string& path,
                           std::string_view token, std::string_view ns) {
   const Result<std::string> ca = read_file(folder.state("ca.crt"));
   if (!ca) return std::unexpected(ca.error());
@@ -178,8 +220,8 @@ Result<> write_kubeconfig(const Folder& folder, const Settings& settings, const 
       {"apiVersion", "v1"},
       {"kind", "Config"},
       {"current-context", "sandbox"},
-      {"clusters", only("cluster", {{"server", settings.url(Port::apiserver)},
-                                    {"certificate-authority-data", base64_encode(*ca)}})},
+      {"clusters",
+       only("cluster", {{"server", server}, {"certificate-authority-data", base64_encode(*ca)}})},
       {"users", only("user", {{"token", token}})},
       {"contexts",
        only("context", {{"cluster", "sandbox"}, {"user", "sandbox"}, {"namespace", ns}})}};
@@ -204,7 +246,13 @@ Result<> lay_out(const Folder& folder, const Settings& settings,
     });
   };
   add("etcd", find_program("etcd"), etcd_arguments(folder, settings));
-  add("apiserver", find_program("kube-apiserver"), apiserver_arguments(folder, settings));
+  add("apiserver", find_program("kube-apiserver"),
+      apiserver_arguments(folder, settings, Port::apiserver));
+  const bool hosted = settings.cluster().flavor == Flavor::hosted;
+  if (hosted) {
+    add("management", find_program("kube-apiserver"),
+        apiserver_arguments(folder, settings, Port::management));
+  }
   add("controller-manager", find_program("kube-controller-manager"),
       controller_manager_arguments(folder));
   add("scheduler", find_program("kube-scheduler"), scheduler_arguments(folder));
@@ -212,6 +260,7 @@ Result<> lay_out(const Folder& folder, const Settings& settings,
 
   Variables own = variables;
   own["KUBECONFIG"] = folder.state("controller.kubeconfig");
+  if (hosted) use_hosted_variables(folder, settings, own);
   api::overlay(own, extra);
   // It need not exist until it is started.
   add("controller", find_program("tenon").value_or(own_program().replace_filename("tenon")),

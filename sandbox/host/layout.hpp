@@ -10,7 +10,7 @@ namespace tenon::sandbox {
 [[nodiscard]] Result<> lay_out(const Folder& folder, const Settings& settings,
                                const std::optional<Policy>& policy, const Variables& extra);
 
-[[nodiscard]] Result<> write_kubeconfig(const Folder& folder, const Settings& settings,
+[[nodiscard]] Result<> write_kubeconfig(const Folder& folder, std::string_view server,
                                         const std::string& path, std::string_view token,
                                         std::string_view ns = "default");
 

@@ -13,9 +13,10 @@ namespace tenon::sandbox {
 
 using Variables = api::Labels;
 
-// In the order in which they start.
-inline constexpr std::array<std::string_view, 6> components{
-    "etcd", "apiserver", "controller-manager", "scheduler", "simulator", "controller"};
+// In the order in which they start. `management` is a hosted cluster's second API server.
+inline constexpr std::array<std::string_view, 7> components{
+    "etcd",      "apiserver", "management", "controller-manager",
+    "scheduler", "simulator", "controller"};
 
 struct Program {
   std::vector<std::string> argv;

@@ -25,7 +25,8 @@ int occupy(std::int64_t port) {
 }
 
 Settings read_settings(Field root) {
-  return {.cluster_name = root["clusterName"].string(),
+  return {.flavor = root["flavor"].string("eks"),
+          .cluster_name = root["clusterName"].string(),
           .eks_version = root["eksVersion"].string(),
           .credentials = root["credentials"].string(),
           .prices = base64_decode(root["prices"].view()).value_or(""),
@@ -42,12 +43,22 @@ Settings read_settings(Field root) {
 }  // namespace
 
 std::string Settings::url(Port which) const {
-  return fmt::format("{}://127.0.0.1:{}", which == Port::apiserver ? "https" : "http", port(which));
+  const bool secure = which == Port::apiserver || which == Port::management;
+  return fmt::format("{}://127.0.0.1:{}", secure ? "https" : "http", port(which));
+}
+
+Cluster Settings::cluster() const {
+  return {.name = cluster_name,
+          .version = eks_version,
+          .endpoint = url(Port::apiserver),
+          .flavor =
+              static_cast<Flavor>(std::ranges::find(flavor_names, flavor) - flavor_names.begin())};
 }
 
 Result<> save(const Folder& folder, const Settings& settings) {
   // A price file may be in any encoding.
-  const json::Object object{{"clusterName", settings.cluster_name},
+  const json::Object object{{"flavor", settings.flavor},
+                            {"clusterName", settings.cluster_name},
                             {"eksVersion", settings.eks_version},
                             {"credentials", settings.credentials},
                             {"prices", base64_encode(settings.prices)},
@@ -69,9 +80,7 @@ Result<Settings> load_settings(const Folder& folder) {
 }
 
 Result<AccountOptions> account_options(const Settings& settings) {
-  AccountOptions options{.cluster = {.name = settings.cluster_name,
-                                     .version = settings.eks_version,
-                                     .endpoint = settings.url(Port::apiserver)},
+  AccountOptions options{.cluster = settings.cluster(),
                          .boot_time = settings.boot_time,
                          .shutdown_time = settings.shutdown_time,
                          .session_lifetime = settings.session_lifetime,

@@ -8,10 +8,15 @@
 namespace tenon::sandbox {
 
 // A sandbox listens on a block of neighbouring ports, in this order.
-enum class Port { reserved, etcd, etcd_peer, apiserver, aws, metrics, probes, count };
+enum class Port { reserved, etcd, etcd_peer, apiserver, aws, metrics, probes, management, count };
+
+// In the order of `Flavor`.
+inline const std::vector<std::string> flavor_names{"eks", "hosted", "openshift",
+                                                   "openshift-standalone"};
 
 // What `up` was asked for, which the sandbox's later commands and processes read back.
 struct Settings {
+  std::string flavor = "eks";
   std::string cluster_name = "demo";
   std::string eks_version = "1.29";
   std::string credentials = "keys";
@@ -29,6 +34,8 @@ struct Settings {
     return first_port + std::to_underlying(which);
   }
   [[nodiscard]] std::string url(Port which) const;
+  // But for its certificate authority.
+  [[nodiscard]] Cluster cluster() const;
 };
 
 [[nodiscard]] Result<> save(const Folder& folder, const Settings& settings);

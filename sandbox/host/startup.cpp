@@ -3,7 +3,9 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "sandbox/host/admin.hpp"
 #include "sandbox/host/layout.hpp"
+#include "sandbox/openshift/manifests.hpp"
 
 namespace tenon::embedded {
 std::string_view sandbox_manifests();
@@ -27,14 +29,6 @@ std::string log_tail(const Folder& folder, std::string_view component) {
   return tail;
 }
 
-std::string path_of_manifest(Field object) {
-  std::string plural = lower_case(object["kind"].view()) + "s";
-  if (plural.ends_with("policys")) plural.replace(plural.size() - 2, 2, "ies");
-  return kube::path_of(
-      {object["apiVersion"].view(), object["kind"].view(), plural},
-      {object["metadata"]["namespace"].string(), object["metadata"]["name"].string()});
-}
-
 }  // namespace
 
 Startup::Startup(Loop& loop, HttpClient& http, Folder folder, Settings settings, kube::Config admin)
@@ -42,20 +36,24 @@ Startup::Startup(Loop& loop, HttpClient& http, Folder folder, Settings settings,
       http_(http),
       folder_(std::move(folder)),
       settings_(std::move(settings)),
-      client_(loop, http, std::move(admin)) {}
+      client_(loop, http, admin),
+      management_(loop, http,
+                  {.server = settings_.url(Port::management),
+                   .transport = admin.transport,
+                   .token = admin.token}) {}
 
 Task<Result<>> Startup::everything(bool with_controller) {
   Result<> done = start(folder_, "etcd");
   if (done) done = co_await ready("etcd");
   if (done) done = start(folder_, "apiserver");
+  if (done && settings_.cluster().flavor == Flavor::hosted) done = start(folder_, "management");
   if (done) done = co_await ready("apiserver");
 
   constexpr std::array others{"controller-manager", "scheduler", "simulator"};
-  for (const char* component : others) {
-    if (done) done = start(folder_, component);
-  }
-  if (done) done = co_await install();
-  if (done) done = co_await sign_in_controller();
+  if (done) done = start(folder_, "controller-manager");
+  if (done) done = start(folder_, "scheduler");
+  if (done) done = co_await install_everything();
+  if (done) done = start(folder_, "simulator");
   if (done) done = co_await ready("simulator");
   if (done && with_controller) done = start(folder_, "controller");
   for (const char* component : others) {
@@ -72,9 +70,9 @@ Task<Result<>> Startup::ready(std::string_view component) {
     if (component == "controller") return answers(settings_.url(Port::probes) + "/readyz");
     // Making this account is among the controller manager's first deeds.
     if (component == "controller-manager") {
-      return api_has("/api/v1/namespaces/default/serviceaccounts/default", "");
+      return api_has(client_, "/api/v1/namespaces/default/serviceaccounts/default", "");
     }
-    return api_has("/readyz", "ok");
+    return api_has(component == "management" ? management_ : client_, "/readyz", "ok");
   });
 }
 
@@ -101,48 +99,57 @@ Task<bool> Startup::answers(std::string url) {
   co_return reply && reply->ok();
 }
 
-Task<bool> Startup::api_has(std::string path, std::string text) {
+Task<bool> Startup::api_has(kube::Client& server, std::string path, std::string text) {
   kube::Client::Request request{.path = std::move(path), .timeout = 5s, .obey_retry_after = false};
-  const auto reply = co_await client_.send(std::move(request));
+  const auto reply = co_await server.send(std::move(request));
   co_return reply && reply->contains(text);
 }
 
-Task<Result<>> Startup::install() {
-  const std::vector<YamlDocument> manifests = parse_yaml(embedded::sandbox_manifests()).value();
+Task<Result<>> Startup::install_everything() {
+  const Cluster cluster = settings_.cluster();
+  std::string stream(embedded::sandbox_manifests());
+  if (cluster.flavor != Flavor::eks) stream += openshift_manifests(cluster);
+  Result<> done = co_await install(client_, std::move(stream));
+  if (!done) co_return done;
+  if (cluster.flavor != Flavor::hosted) co_return co_await sign_in_controller();
+
+  done = co_await ready("management");
+  if (!done) co_return done;
+  const std::string guest = read_file(folder_.state("controller.kubeconfig")).value_or("");
+  co_return co_await install(management_, management_manifests(cluster, guest));
+}
+
+Task<Result<>> Startup::install(kube::Client& server, std::string stream) {
+  const std::vector<YamlDocument> manifests = parse_yaml(stream).value();
   std::vector<std::string> definitions;
+  std::vector<std::string> others;
   for (const YamlDocument& manifest : manifests) {
-    const std::string path = read_json(manifest.json, path_of_manifest).value();
-    kube::Client::Request request{.method = "PATCH",
-                                  .path = path + "?fieldManager=tenon-sandbox",
-                                  .body = manifest.json,
-                                  .content_type = "application/apply-patch+yaml"};
-    const auto applied = co_await client_.send(std::move(request));
-    if (!applied) co_return fail("installing " + path, applied.error());
-    if (path.contains("/customresourcedefinitions/")) definitions.push_back(path);
+    const std::string path = path_of_manifest(manifest.json);
+    if (path.contains("openshift") && settings_.cluster().flavor == Flavor::eks) continue;
+    (path.contains("/customresourcedefinitions/") ? definitions : others).push_back(manifest.json);
   }
-  for (const std::string& path : definitions) {
-    Probe established = [&] { return api_has(path, R"("type":"Established","status":"True")"); };
-    const Result<> served = co_await until("apiserver", std::move(established));
-    if (!served) co_return served;
+  Result<> done;
+  for (const std::string& manifest : definitions) {
+    if (done) done = co_await apply_manifest(server, manifest);
   }
-  co_return Result<>();
+  for (const std::string& manifest : definitions) {
+    Probe established = [&] {
+      return api_has(server, path_of_manifest(manifest), R"("type":"Established","status":"True")");
+    };
+    if (done) done = co_await until("apiserver", std::move(established));
+  }
+  for (const std::string& manifest : others) {
+    if (done) done = co_await apply_manifest(server, manifest);
+  }
+  co_return done;
 }
 
 Task<Result<>> Startup::sign_in_controller() {
-  kube::Client::Request request{
-      .method = "POST",
-      .path = "/api/v1/namespaces/kube-system/serviceaccounts/tenon/token",
-      .body = R"({"spec": {"expirationSeconds": 31536000}})"};
-  const auto reply = co_await client_.send(std::move(request));
-  co_return reply
-      .and_then([](const std::string& text) {
-        return read_json(text,
-                         [](Field root) { return root["status"]["token"].required().string(); });
-      })
-      .and_then([&](const std::string& token) {
-        return write_kubeconfig(folder_, settings_, folder_.state("controller.kubeconfig"), token,
-                                "kube-system");
-      });
+  const api::ObjectKey account{"kube-system", "tenon"};
+  co_return (co_await token_for(client_, account)).and_then([&](const std::string& token) {
+    return write_kubeconfig(folder_, settings_.url(Port::apiserver),
+                            folder_.state("controller.kubeconfig"), token, account.ns);
+  });
 }
 
 }  // namespace tenon::sandbox

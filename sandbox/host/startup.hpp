@@ -20,8 +20,9 @@ class Startup {
 
   Task<Result<>> until(std::string_view component, Probe probe);
   Task<bool> answers(std::string url);
-  Task<bool> api_has(std::string path, std::string text);
-  Task<Result<>> install();
+  static Task<bool> api_has(kube::Client& server, std::string path, std::string text);
+  Task<Result<>> install_everything();
+  Task<Result<>> install(kube::Client& server, std::string stream);
   Task<Result<>> sign_in_controller();
 
   Loop& loop_;
@@ -29,6 +30,7 @@ class Startup {
   Folder folder_;
   Settings settings_;
   kube::Client client_;
+  kube::Client management_;  // Only a hosted cluster has one.
 };
 
 }  // namespace tenon::sandbox

@@ -71,6 +71,19 @@ Result<> check_labels(const BootConfig& config) {
   return {};
 }
 
+Result<BootConfig> configure(const Account& account, const Instance& instance, const Image& image) {
+  const std::string& user_data = instance.spec.user_data;
+  if (account.options.cluster.flavor != Flavor::eks) {
+    if (image.is_amazons()) return fail(ErrorKind::invalid, "an EKS image cannot join OpenShift");
+    return read_ignition(account.ignition, user_data);
+  }
+  return read_user_data(image.system, user_data).and_then([&](const BootConfig& config) {
+    return check_cluster(account, instance, config)
+        .and_then([&] { return check_labels(config); })
+        .transform([&] { return config; });
+  });
+}
+
 // Those that the kubelet and the cloud provider add.
 api::Labels own_labels(const Instance& instance, const Image& image) {
   const std::string arch = image.architecture == "x86_64" ? "amd64" : image.architecture;
@@ -117,7 +130,8 @@ api::Resources capacity_of(const Instance& instance, const Image& image, const B
                           {resource::memory, instance.real_memory_mib.value_or(memory_mib) * mib},
                           {resource::pods, pods},
                           {resource::storage, storage}};
-  if (type.branch_interfaces > 0) capacity.set("vpc.amazonaws.com/pod-eni", type.branch_interfaces);
+  if (type.branch_interfaces > 0 && image.system != System::rhcos)
+    capacity.set("vpc.amazonaws.com/pod-eni", type.branch_interfaces);
   if (windows)
     capacity.set("vpc.amazonaws.com/PrivateIPv4Address", type.addresses_per_interface - 1);
   return capacity;
@@ -195,11 +209,8 @@ Result<api::Resources> allocatable_of(const api::Resources& capacity,
 
 Result<BootedNode> boot(const Account& account, const Instance& instance) {
   const Image& image = account.images.at(instance.spec.image_id);
-  const Result<BootConfig> config = read_user_data(image.system, instance.spec.user_data);
+  const Result<BootConfig> config = configure(account, instance, image);
   if (!config) return std::unexpected(config.error());
-  const Result<> valid =
-      check_cluster(account, instance, *config).and_then([&] { return check_labels(*config); });
-  if (!valid) return std::unexpected(valid.error());
 
   BootedNode node{.name = instance.host_name(),
                   .provider_id = fmt::format("aws:///{}/{}", instance.zone->name, instance.id),
@@ -209,7 +220,9 @@ Result<BootedNode> boot(const Account& account, const Instance& instance) {
                   .devices = devices_of(instance, image)};
   api::overlay(node.labels, own_labels(instance, image));
   const api::Resources defaults =
-      default_kube_reserved(*instance.type, image.system, node.capacity.get(resource::pods));
+      account.options.cluster.flavor != Flavor::eks
+          ? api::Resources()
+          : default_kube_reserved(*instance.type, image.system, node.capacity.get(resource::pods));
   return allocatable_of(node.capacity, defaults, *config)
       .transform([&](api::Resources allocatable) {
         node.allocatable = std::move(allocatable);

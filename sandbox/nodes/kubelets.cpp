@@ -11,6 +11,7 @@ using kube::Next;
 
 constexpr api::Kind lease_kind{"coordination.k8s.io/v1", "Lease", "leases"};
 constexpr const char* lease_namespace = "kube-node-lease";
+constexpr Duration approval_poll = 500ms;
 
 // A kubelet registers once. If someone deletes its Node, it carries on without one.
 Result<> unless_gone(const Result<std::string>& written) {
@@ -20,9 +21,10 @@ Result<> unless_gone(const Result<std::string>& written) {
 
 }  // namespace
 
-Kubelets::Kubelets(Account& account, kube::Client& client)
+Kubelets::Kubelets(Account& account, kube::Client& client, HttpClient& http)
     : account_(account),
       client_(client),
+      enrolment_(client, http),
       pods_(client),
       queue_(account.loop, {.name = "kubelet.node", .kind = "Instance", .backoff = {200ms, 5s}},
              [this](api::ObjectKey key) { return reconcile(std::move(key)); }) {
@@ -44,6 +46,7 @@ void Kubelets::on_instance(Instance& instance) {
     }
     pods_.node_up(node->name, instance.ip());
     kubelets_[instance.id] = {.node = std::move(*node), .address = instance.ip()};
+    if (account_.options.cluster.flavor != Flavor::eks) kubelets_[instance.id].applicant.emplace();
   } else {
     pods_.node_down(instance.host_name());
   }
@@ -69,11 +72,22 @@ Task<Result<Next>> Kubelets::reconcile(api::ObjectKey key) {
     co_return posted.transform(Next::done);
   }
 
+  std::optional<Enrolment::Applicant>& applicant = kubelet->applicant;
+  if (applicant && !applicant->as_node) {
+    const Result<> asked = co_await enrolment_.sign_in(*applicant, kubelet->node.name);
+    if (!applicant->as_node) co_return asked.transform([] { return Next::after(approval_poll); });
+  }
   if (kubelet->uid.empty()) {
     const Result<> registered = co_await register_node(*kubelet);
     kubelet->status_due = !kubelet->node.devices.empty();
     // The lease and the device plug-ins follow.
     co_return registered.transform([&] { return Next::after(account_.options.boot_time / 4); });
+  }
+  if (applicant) {
+    const Result<> asked =
+        co_await enrolment_.ask_to_serve(*applicant, kubelet->node.name, kubelet->address);
+    if (!asked) co_return std::unexpected(asked.error());
+    applicant.reset();
   }
   Result<> done = co_await renew_lease(*kubelet);
   if (done && kubelet->status_due) done = co_await post_status(*kubelet, true);
@@ -90,7 +104,8 @@ Task<Result<>> Kubelets::register_node(Kubelet& kubelet) {
       {"spec",
        json::Object{{"providerID", node.provider_id}, {"taints", api::to_json(node.taints)}}},
       {"status", status_of(kubelet, true)}};
-  Result<std::string> reply = co_await client_.create(api::Node::kind, key.ns, std::move(object));
+  kube::Client& as = kubelet.applicant ? *kubelet.applicant->as_node : client_;
+  Result<std::string> reply = co_await as.create(api::Node::kind, key.ns, std::move(object));
   if (failed_with(reply, ErrorKind::already_exists))
     reply = co_await client_.get(api::Node::kind, key);
   co_return reply.and_then([&](const std::string& text) {

@@ -2,6 +2,7 @@
 
 #include "sandbox/nodes/boot.hpp"
 #include "sandbox/nodes/pods.hpp"
+#include "sandbox/openshift/enrolment.hpp"
 
 namespace tenon::sandbox {
 
@@ -13,14 +14,15 @@ inline constexpr Duration heartbeat_interval = 1min;
 // removes the Node of an instance that is gone.
 class Kubelets {
  public:
-  Kubelets(Account& account, kube::Client& client);
+  Kubelets(Account& account, kube::Client& client, HttpClient& http);
   ~Kubelets();
 
  private:
   struct Kubelet {
     BootedNode node;
     std::string address;
-    std::string uid;  // Of the Node, once it is registered.
+    std::string uid;                                // Of the Node, once it is registered.
+    std::optional<Enrolment::Applicant> applicant;  // On OpenShift, until it has asked to serve.
     bool has_lease = false;
     bool status_due = false;
     bool reported_down = false;
@@ -35,6 +37,7 @@ class Kubelets {
 
   Account& account_;
   kube::Client& client_;
+  Enrolment enrolment_;
   ById<Kubelet> kubelets_;  // By instance.
   PodRunner pods_;
   kube::WorkQueue queue_;

@@ -86,6 +86,16 @@ void assign(std::optional<std::string>& target, Field field) {
   if (field) target = field.string();
 }
 
+void apply_kubelet_config(Field kubelet, BootConfig& config) {
+  if (kubelet["maxPods"]) config.max_pods = kubelet["maxPods"].integer();
+  config.pods_per_core = kubelet["podsPerCore"].integer(config.pods_per_core);
+  api::overlay(config.kube_reserved, api::read_labels(kubelet["kubeReserved"]));
+  api::overlay(config.system_reserved, api::read_labels(kubelet["systemReserved"]));
+  api::overlay(config.eviction_hard, api::read_labels(kubelet["evictionHard"]));
+  if (const Field taints = kubelet["registerWithTaints"])
+    config.taints = taints.each(api::read_taint);
+}
+
 // Later documents win.
 void apply_node_config(Field document, BootConfig& config, std::string& flags) {
   if (document["apiVersion"].view() != "node.eks.aws/v1alpha1" ||
@@ -101,14 +111,7 @@ void apply_node_config(Field document, BootConfig& config, std::string& flags) {
     config.pods_on_instance_store = strategy.view() == "RAID0";
   }
 
-  const Field kubelet = document["spec"]["kubelet"]["config"];
-  if (kubelet["maxPods"]) config.max_pods = kubelet["maxPods"].integer();
-  config.pods_per_core = kubelet["podsPerCore"].integer(config.pods_per_core);
-  api::overlay(config.kube_reserved, api::read_labels(kubelet["kubeReserved"]));
-  api::overlay(config.system_reserved, api::read_labels(kubelet["systemReserved"]));
-  api::overlay(config.eviction_hard, api::read_labels(kubelet["evictionHard"]));
-  if (const Field taints = kubelet["registerWithTaints"])
-    config.taints = taints.each(api::read_taint);
+  apply_kubelet_config(document["spec"]["kubelet"]["config"], config);
   for (const std::string& flag : document["spec"]["kubelet"]["flags"].strings())
     flags += " " + flag;
 }
@@ -235,6 +238,19 @@ System guess_system(std::string_view user_data) {
 }
 
 }  // namespace
+
+Result<BootConfig> read_ignition(const IgnitionServer& server, std::string_view user_data) {
+  return server.fetch(user_data).and_then([](const std::string& settings) {
+    return read_json(settings, [](Field kubelet) {
+      BootConfig config{
+          .labels = {{"node-role.kubernetes.io/worker", ""}, {"node.openshift.io/os_id", "rhcos"}},
+          .max_pods = 250,
+          .system_reserved = {{"cpu", "500m"}, {"memory", "1Gi"}, {"ephemeral-storage", "1Gi"}}};
+      apply_kubelet_config(kubelet, config);
+      return config;
+    });
+  });
+}
 
 Result<BootConfig> read_user_data(System system, std::string_view user_data) {
   try {

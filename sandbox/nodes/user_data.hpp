@@ -30,6 +30,10 @@ struct BootConfig {
 // Reads user data as an image of this system would. An error says why no kubelet would start.
 [[nodiscard]] Result<BootConfig> read_user_data(Image::System system, std::string_view user_data);
 
+// The same for RHCOS, whose user data only says where its configuration is.
+[[nodiscard]] Result<BootConfig> read_ignition(const IgnitionServer& server,
+                                               std::string_view user_data);
+
 // Bottlerocket's settings. TOML is slow to compile, so this has a file to itself.
 [[nodiscard]] Result<std::string> toml_to_json(std::string_view toml);
 

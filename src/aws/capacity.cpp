@@ -14,6 +14,11 @@ namespace resource = api::resource;
 constexpr std::int64_t mib = 1 << 20;
 constexpr std::int64_t gib = 1024 * mib;
 
+// An OpenShift worker's defaults. Its pods are on an overlay network, so addresses are no limit.
+constexpr std::int64_t openshift_pods = 250;
+constexpr std::int64_t openshift_reserved_millicores = 500;
+constexpr std::int64_t rhcos_disk_gib = 16;
+
 // Each interface keeps one address for itself, and two pods use the host's network.
 std::int64_t pods_by_addresses(const Hardware& hardware, const ClassSpec& spec,
                                std::int64_t reserved_enis) {
@@ -27,7 +32,8 @@ std::int64_t pods_by_addresses(const Hardware& hardware, const ClassSpec& spec,
 std::int64_t pod_capacity(const Hardware& hardware, const ClassSpec& spec,
                           const Overheads& overheads) {
   const std::int64_t pods = spec.kubelet.max_pods.value_or(
-      traits_of(spec.family).windows()
+      spec.ignition ? openshift_pods
+      : traits_of(spec.family).windows()
           ? 110
           : pods_by_addresses(hardware, spec, overheads.reserved_enis));
   const std::int64_t per_core = spec.kubelet.pods_per_core.value_or(0);
@@ -54,11 +60,12 @@ std::int64_t storage_capacity(const Hardware& hardware, const ClassSpec& spec) {
     if (disk.root && size_of(disk)) return *size_of(disk);
   }
   for (const BlockDevice& disk : spec.block_devices) {
-    const bool holds_it = spec.family == Family::custom ? &disk == &spec.block_devices.back()
-                                                        : disk.name == family.data_device;
+    const bool holds_it = spec.ignition                   ? disk.name == "/dev/xvda"
+                          : spec.family == Family::custom ? &disk == &spec.block_devices.back()
+                                                          : disk.name == family.data_device;
     if (holds_it && size_of(disk)) return *size_of(disk);
   }
-  return family.data_gib * gib;
+  return (spec.ignition ? rhcos_disk_gib : family.data_gib) * gib;
 }
 
 void add_devices(const Hardware& hardware, const ClassSpec& spec, api::Resources& capacity) {
@@ -77,7 +84,7 @@ void add_devices(const Hardware& hardware, const ClassSpec& spec, api::Resources
   add(efa_resource, spec.interfaces.empty()
                         ? hardware.efa_interfaces
                         : std::ranges::count_if(spec.interfaces, &NetworkInterface::efa_only));
-  add("vpc.amazonaws.com/pod-eni", hardware.branch_interfaces);
+  if (!spec.ignition) add("vpc.amazonaws.com/pod-eni", hardware.branch_interfaces);
   if (traits_of(spec.family).windows()) {
     add("vpc.amazonaws.com/PrivateIPv4Address", hardware.ipv4_per_interface - 1);
   }
@@ -131,16 +138,22 @@ NodeSize predict_size(const Hardware& hardware, const ClassSpec& spec, const Ove
     const std::int64_t total = size.capacity.get(name);
     const std::string_view threshold =
         api::lookup(kubelet.eviction_hard, signal).value_or(usual_threshold);
-    const std::int64_t left = total - amount(kubelet.kube_reserved).value_or(usual_reserved) -
-                              amount(kubelet.system_reserved).value_or(0) -
-                              eviction_threshold(threshold, total).value_or(0);
+    // EKS reserves for the kubelet, and OpenShift for the system.
+    const std::int64_t left =
+        total - amount(kubelet.kube_reserved).value_or(spec.ignition ? 0 : usual_reserved) -
+        amount(kubelet.system_reserved).value_or(spec.ignition ? usual_reserved : 0) -
+        eviction_threshold(threshold, total).value_or(0);
     size.allocatable.set(name, std::max<std::int64_t>(left, 0));
   };
   // Amazon Linux reserves for as many pods as there are addresses, whatever `maxPods` says.
   const bool by_max_pods = spec.family == Family::bottlerocket || traits_of(spec.family).windows();
   const std::int64_t reserved_for = by_max_pods ? pods : pods_by_addresses(hardware, spec, 0);
-  set_aside(resource::cpu, default_reserved_millicores(hardware.vcpus), "", "0");
-  set_aside(resource::memory, (255 + 11 * reserved_for) * mib, "memory.available", "100Mi");
+  set_aside(
+      resource::cpu,
+      spec.ignition ? openshift_reserved_millicores : default_reserved_millicores(hardware.vcpus),
+      "", "0");
+  set_aside(resource::memory, spec.ignition ? gib : (255 + 11 * reserved_for) * mib,
+            "memory.available", "100Mi");
   set_aside(resource::storage, gib, "nodefs.available", "10%");
   return size;
 }

@@ -21,6 +21,25 @@ std::vector<std::string_view> dependencies(const Settings& settings) {
   return types;
 }
 
+void warn_of_traps(Context& context, const NodeClass& node_class) {
+  const auto warn = [&](std::string reason, std::string message) {
+    context.events.publish(node_class, {std::move(reason), std::move(message), true, 1h});
+  };
+  if (node_class.has_copied_token()) {
+    warn("IgnitionTokenExpires",
+         "spec.userData holds an Ignition token, which lasts at most 11 hours; instances launched "
+         "later never join. Copy it again before then, or run Tenon beside the control plane, "
+         "where it follows the token");
+  }
+  const std::string& endpoint = context.settings.cluster_endpoint;
+  if (node_class.spec.family != Family::custom && endpoint.contains("//kubernetes.default")) {
+    warn("ClusterEndpointUnreachable",
+         fmt::format("Nodes are told to join at {}, a name that only pods can resolve; set "
+                     "CLUSTER_ENDPOINT to the API server's own address, or unset it",
+                     endpoint));
+  }
+}
+
 }  // namespace
 
 // A status in the making.
@@ -42,9 +61,14 @@ class ClassResolver::Draft {
   void found(std::string_view type, bool any, std::string_view reason, std::string_view what,
              const std::vector<Term>& terms) {
     if (any) return pass(type);
+    not_found(type, reason,
+              nothing_matches(what, context_.aws.region(), terms) +
+                  other_cluster_hint(terms, context_.settings.cluster_name));
+  }
+  void not_found(std::string_view type, std::string_view reason, std::string_view message) {
+    const std::string_view advice = api::value_of(context_.advice, type);
     set(type, Status::no, reason,
-        nothing_matches(what, context_.aws.region(), terms) +
-            other_cluster_hint(terms, context_.settings.cluster_name));
+        fmt::format("{}{}{}", message, advice.empty() ? "" : ". ", advice));
   }
 
   // What was true of this spec stays true while AWS cannot be asked: nodes and launches go on.
@@ -110,6 +134,7 @@ Task<Result<>> ClassResolver::observe_all() {
 
 Task<ClassResolver::Resolution> ClassResolver::resolve(ClassPtr node_class) {
   Memory& memory = memory_of(*node_class);
+  warn_of_traps(context_, *node_class);
   Draft draft(*node_class, context_);
   {
     Scope steps(context_.loop);
@@ -247,6 +272,14 @@ Task<> ClassResolver::validate(Draft& draft) {
   }
   if (outcome) co_return draft.pass(type);
   const Error& error = outcome.error();
+  if (error.code == profile_not_found) {
+    draft.not_found(condition::profile_ready, error.code,
+                    fmt::format("the instance profile {} does not exist; create it or correct "
+                                "spec.instanceProfile",
+                                draft.node_class.spec.instance_profile));
+    co_return draft.set(type, Status::no, "DependenciesNotReady",
+                        fmt::format("Waiting for {}", condition::profile_ready));
+  }
   if (error.kind == ErrorKind::invalid)
     co_return draft.set(type, Status::no, error.code, error.message);
   draft.stumble(type, "ValidationIncomplete", error);

@@ -42,10 +42,11 @@ std::string subject_of(std::string_view token) {
 
 }  // namespace
 
-Client::Client(Ports ports, std::string region, Transport transport)
+Client::Client(Ports ports, std::string region, Transport transport, api::Labels endpoints)
     : ports_(ports),
       region_(std::move(region)),
       transport_(std::make_shared<const Transport>(std::move(transport))),
+      endpoints_(std::move(endpoints)),
       reads_(bucket(ports.loop, 20, 100)),
       writes_(bucket(ports.loop, 5, 50)),
       terminations_(bucket(ports.loop, 5, 100)),
@@ -129,7 +130,8 @@ Task<Result<std::string>> Client::send(Call call, std::optional<Credentials> key
   Loop& loop = ports_.loop;
   const std::string_view service = traits_of(call.service).name;
   const std::string action = fmt::format("{}:{}", service, call.action);
-  const Endpoint endpoint = endpoint_of(call.service, region_);
+  const Endpoint endpoint =
+      endpoint_of(call.service, region_, api::value_of(endpoints_, traits_of(call.service).name));
   call.request.url = endpoint.url + call.path;
   call.request.transport = transport_;
   call.request.timeout = call.action == "CreateFleet" ? 4min : 1min;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "api/labels.hpp"
 #include "aws/cached.hpp"
 #include "aws/endpoints.hpp"
 #include "aws/errors.hpp"
@@ -26,7 +27,7 @@ class Client {
     HttpClient& http;
   };
 
-  Client(Ports ports, std::string region, Transport transport = {});
+  Client(Ports ports, std::string region, Transport transport = {}, api::Labels endpoints = {});
 
   Task<Result<XmlReply>> query(Service service, Query query);
   Task<Result<XmlReply>> ec2(Query query) { return this->query(Service::ec2, std::move(query)); }
@@ -63,6 +64,7 @@ class Client {
   Ports ports_;
   std::string region_;
   std::shared_ptr<const Transport> transport_;
+  api::Labels endpoints_;  // The cluster's own, by service.
   RateLimiter reads_, writes_, terminations_, taggings_, runs_;
   std::optional<Time> renew_at_;
   Cached<Credentials> credentials_;

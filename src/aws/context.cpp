@@ -11,7 +11,8 @@ Context::Context(const control::Services& services, Settings chosen, HttpClient&
                  std::string region, Transport transport)
     : control::Services(services),
       settings(std::move(chosen)),
-      aws({loop, random, metrics, http}, std::move(region), std::move(transport)),
+      aws({loop, random, metrics, http}, std::move(region), std::move(transport),
+          settings.endpoints),
       classes(kube, read_node_class) {}
 
 ClassPtr Context::live_class(std::string_view name) const {

@@ -28,6 +28,7 @@ struct Context : control::Services {
   Settings settings;
   Client aws;
   kube::Informer<NodeClass> classes;
+  api::Labels advice;  // By condition; see `Provider::advise`.
 };
 
 // Runs `step` now and then after each `interval`. A failure is logged when it first appears, and is

@@ -12,6 +12,26 @@ namespace {
 using control::Drift;
 using Finding = Result<std::optional<Drift>>;
 
+std::string describe_change(const NodeClass& node_class, const api::NodeClaim& claim) {
+  const std::string sentence =
+      fmt::format("EC2NodeClass {} has changed since the launch", node_class.meta.name);
+  const Result<api::Labels> at_launch =
+      read_json(api::value_of(claim.meta.annotations, annotation::field_hashes), api::read_labels);
+  if (!at_launch) return sentence;
+
+  api::Labels either = *at_launch;
+  api::overlay(either, node_class.field_hashes);
+  std::vector<std::string> changed;
+  for (const auto& [field, hash] : either) {
+    if (api::lookup(*at_launch, field) == api::lookup(node_class.field_hashes, field)) continue;
+    const bool boot_data = field == "userData" && node_class.generated();
+    changed.push_back(boot_data ? "the boot data (the version, or the nodes' configuration)"
+                                : "spec." + field);
+  }
+  if (changed.empty()) changed.emplace_back("the cluster's certificate authority");
+  return fmt::format("{}: {}", sentence, fmt::join(changed, ", "));
+}
+
 Result<> check_resolved(const NodeClass& node_class, const Settings& settings) {
   std::vector types{condition::images_ready, condition::subnets_ready,
                     condition::security_groups_ready, condition::placement_group_ready};
@@ -77,8 +97,7 @@ Task<Finding> find_drift(Context& context, Catalogs& catalogs, Instances& instan
                                   : nullptr;
   if (!node_class) co_return std::nullopt;
   if (class_stamp(context, *node_class).differs(claim->meta)) {
-    co_return Drift{"NodeClassDrift", fmt::format("EC2NodeClass {} has changed since the launch",
-                                                  node_class->meta.name)};
+    co_return Drift{"NodeClassDrift", describe_change(*node_class, *claim)};
   }
   const Result<CatalogPtr> catalog = check_resolved(*node_class, context.settings).and_then([&] {
     return catalogs.of(node_class);

@@ -72,9 +72,10 @@ Endpoint public_endpoint(Service service, std::string_view region, bool fips) {
   return {fmt::format("https://{}.{}.{}", host, region, partition.domain), std::string(region)};
 }
 
-Endpoint endpoint_of(Service service, std::string_view region) {
+Endpoint endpoint_of(Service service, std::string_view region, std::string_view clusters_url) {
   const bool fips = lower_case(environment("AWS_USE_FIPS_ENDPOINT").value_or("")) == "true";
   Endpoint endpoint = public_endpoint(service, region, fips);
+  if (!clusters_url.empty()) endpoint.url = clusters_url;
   endpoint.url = environment(std::string(traits_of(service).variable).c_str())
                      .value_or(environment("AWS_ENDPOINT_URL").value_or(endpoint.url));
   while (endpoint.url.ends_with('/')) endpoint.url.pop_back();

@@ -30,7 +30,8 @@ struct Endpoint {
 // AWS's own endpoint, in whichever partition the region is.
 [[nodiscard]] Endpoint public_endpoint(Service service, std::string_view region, bool fips);
 
-// The same, under AWS_ENDPOINT_URL[_<SERVICE>] and AWS_USE_FIPS_ENDPOINT.
-[[nodiscard]] Endpoint endpoint_of(Service service, std::string_view region);
+// The same, under AWS_ENDPOINT_URL[_<SERVICE>], then the cluster's own, and AWS_USE_FIPS_ENDPOINT.
+[[nodiscard]] Endpoint endpoint_of(Service service, std::string_view region,
+                                   std::string_view clusters_url = {});
 
 }  // namespace tenon::aws

@@ -1,6 +1,9 @@
 #include "aws/instances.hpp"
 
 #include <algorithm>
+#include <set>
+
+#include <fmt/ranges.h>
 
 #include "aws/keys.hpp"
 
@@ -12,6 +15,35 @@ using State = Instance::State;
 // How far EC2's reads are allowed to lag behind a launch. A terminated instance stays listed for
 // about an hour, so waiting this long for a missing one costs nothing.
 constexpr Duration listing_lag = 5min;
+
+std::vector<std::string> read_addresses(Xml item) {
+  std::set<std::string> found{item["privateIpAddress"].string(), item["ipAddress"].string()};
+  for (const Xml interface : item["networkInterfaceSet"].items()) {
+    for (const Xml each : interface["privateIpAddressesSet"].items()) {
+      found.insert(each["privateIpAddress"].string());
+    }
+    for (const Xml each : interface["ipv6AddressesSet"].items()) {
+      found.insert(each["ipv6Address"].string());
+    }
+  }
+  found.erase("");
+  return {found.begin(), found.end()};
+}
+
+// EC2 reports a key that it may not use as an invalid one, or as an internal error of the client's.
+std::string key_advice(const Instance& instance, const ClassPtr& node_class) {
+  if (!instance.failure.contains("KMS") && !instance.failure.contains("Client.Internal")) return {};
+  std::set<std::string> keys;
+  for (const BlockDevice& disk :
+       node_class ? node_class->spec.disks() : std::vector<BlockDevice>()) {
+    if (disk.ebs && !disk.ebs->kms_key_id.empty()) keys.insert(disk.ebs->kms_key_id);
+  }
+  if (keys.empty()) keys.insert("that the account encrypts disks with by default");
+  return fmt::format(
+      "; check that the controller's role may use the KMS key {}{}", fmt::join(keys, " and "),
+      instance.tags.contains("red-hat-managed") ? ", which on ROSA must have the tag red-hat=true"
+                                                : "");
+}
 
 Instance read_instance(Xml item, bool reserved_capacity) {
   const std::string_view state = item["instanceState"]["name"].view();
@@ -25,7 +57,11 @@ Instance read_instance(Xml item, bool reserved_capacity) {
                     .subnet_id = item["subnetId"].string(),
                     .partition = item["placement"]["partitionNumber"].string(),
                     .launched_at = item["launchTime"].time().value_or(Time{}),
-                    .tags = item.tags()};
+                    .tags = item.tags(),
+                    .private_name = item["privateDnsName"].string(),
+                    .public_name = item["dnsName"].string(),
+                    .addresses = read_addresses(item),
+                    .stopped = state.starts_with("stop")};
   const Xml wish = item["capacityReservationSpecification"]["capacityReservationPreference"];
   if (!item["spotInstanceRequestId"].view().empty() || item["instanceLifecycle"].view() == "spot") {
     instance.capacity_type = api::CapacityType::spot;
@@ -76,14 +112,7 @@ void Instances::note_launch(const Instance& instance) { known_.try_emplace(insta
 void Instances::remember(const Instance& instance) {
   missing_since_.erase(instance.id);
   const auto known = known_.find(instance.id);
-  if (!instance.failure.empty()) {
-    warn(
-        instance, "InstanceFailed",
-        fmt::format("EC2 ended instance {}: {}{}", instance.id, instance.failure,
-                    instance.failure.contains("KMS") || instance.failure.contains("Client.Internal")
-                        ? "; check that the controller's role may use the disks' KMS key"
-                        : ""));
-  }
+  if (!instance.failure.empty()) note_failure(instance);
   if (instance.state != State::gone) {
     known_[instance.id] = instance;
   } else if (known != known_.end()) {
@@ -92,6 +121,22 @@ void Instances::remember(const Instance& instance) {
     }
     known_.erase(known);
   }
+}
+
+void Instances::note_failure(const Instance& instance) {
+  std::erase_if(failures_, [this](const auto& entry) {
+    return context_.cluster.claims_of(entry.first).empty();
+  });
+  const ClassPtr node_class = context_.classes.named(api::value_of(instance.tags, tag::node_class));
+  const std::string message = fmt::format("EC2 ended instance {}: {}{}", instance.id,
+                                          instance.failure, key_advice(instance, node_class));
+  if (instance.state != State::live) failures_[instance.provider_id()] = message;
+  warn(instance, "InstanceFailed", message);
+}
+
+std::string Instances::failure_of(std::string_view provider_id) const {
+  const auto found = failures_.find(provider_id);
+  return found == failures_.end() ? "" : found->second;
 }
 
 void Instances::warn(const Instance& instance, std::string reason, const std::string& message) {

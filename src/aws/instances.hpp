@@ -27,7 +27,11 @@ struct Instance {
   Time launched_at;
   std::vector<std::string> security_groups;  // Sorted.
   api::Labels tags;
-  std::string failure;  // Why EC2 ended it, unless someone asked for that.
+  std::string private_name;  // In DNS.
+  std::string public_name;
+  std::vector<std::string> addresses;  // Of all its interfaces, in both IP versions.
+  bool stopped = false;                // Or stopping. Such an instance is still `live`.
+  std::string failure;                 // Why EC2 ended it, unless someone asked for that.
 
   [[nodiscard]] std::string provider_id() const { return fmt::format("aws:///{}/{}", zone, id); }
 };
@@ -52,6 +56,8 @@ class Instances {
 
   void note_launch(const Instance& instance);
   [[nodiscard]] bool is_ours(const Instance& instance) const;
+  // Why EC2 ended a claim's instance, with the fix, if a read has shown that it did.
+  [[nodiscard]] std::string failure_of(std::string_view provider_id) const;
 
  private:
   Task<Result<std::vector<Instance>>> describe(Query query, int page_size);
@@ -61,12 +67,14 @@ class Instances {
   Task<Result<>> terminate_now(std::vector<std::string> ids);
   [[nodiscard]] bool is_fresh(const std::string& provider_id) const;
   void remember(const Instance& instance);
+  void note_failure(const Instance& instance);
   void warn(const Instance& instance, std::string reason, const std::string& message);
 
   Context& context_;
   Stock& stock_;
   std::map<std::string, Instance, std::less<>> known_;
   std::map<std::string, Instant> missing_since_;
+  std::map<std::string, std::string, std::less<>> failures_;  // By provider id.
   Batcher<std::string, Result<Instance>> reads_;
   Batcher<std::string, Result<>> terminations_;
 };

@@ -31,6 +31,7 @@ inline constexpr std::string_view tagged = "karpenter.k8s.aws/tagged";
 inline constexpr std::string_view cluster_name_tagged =
     "compatibility.karpenter.k8s.aws/cluster-name-tagged";
 inline constexpr std::string_view price_overlay = "karpenter.sh/price-overlay-applied";
+inline constexpr std::string_view field_hashes = "tenon.sh/class-field-hashes";
 inline constexpr std::string_view launch_attempt = "tenon.sh/launch-attempt";
 inline constexpr std::string_view observed_sizes = "tenon.sh/observed-sizes";
 }  // namespace annotation

@@ -397,6 +397,10 @@ Task<Result<control::Launched>> Launcher::report(api::ClaimPtr claim, Given give
   stamp.hash = given.class_hash;
   stamp.put_on(launched.annotations);
   api::put(launched.annotations, annotation::profile_name, given.profile);
+  if (given.class_hash == node_class->hash(context_.ca_bundle())) {
+    api::put(launched.annotations, annotation::field_hashes,
+             json::text(api::to_json(node_class->field_hashes)));
+  }
   co_return launched;
 }
 

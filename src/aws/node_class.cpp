@@ -123,6 +123,7 @@ ClassSpec read_spec(Field field) {
       .nested_virtualization = field["cpuOptions"]["nestedVirtualization"].string(),
   };
   spec.family = read_family(field["amiFamily"], spec.alias());
+  if (spec.family == Family::custom) spec.ignition = read_ignition(spec.user_data);
   if (const Field group = field["placementGroupSelector"]) spec.placement_group = read_term(group);
   if (const Field tracking = field["connectionTracking"]) {
     spec.connection_tracking = {tracking["tcpEstablishedTimeout"].optional_integer(),
@@ -246,7 +247,12 @@ NodeClass read_node_class(Field object) {
   NodeClass node_class{api::read_metadata(object), read_spec(object["spec"]),
                        read_status(object["status"]),
                        api::unknown_fields(object["spec"], schema.spec())};
-  node_class.spec_hash = hash_class_spec(object["spec"], node_class.spec.family);
+  // The token in a generated class's user data is replaced every few hours, which is no drift.
+  const std::optional<IgnitionPointer>& ignition = node_class.spec.ignition;
+  SpecHash hash = hash_class_spec(object["spec"], node_class.spec.family,
+                                  ignition && node_class.generated() ? ignition->config_hash : "");
+  node_class.spec_hash = hash.whole;
+  node_class.field_hashes = std::move(hash.by_field);
   return node_class;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/node_claim.hpp"
+#include "aws/ignition.hpp"
 #include "aws/image_family.hpp"
 
 namespace tenon::aws {
@@ -88,6 +89,7 @@ struct ClassSpec {
   std::string role;
   std::string instance_profile;
   std::string user_data;
+  std::optional<IgnitionPointer> ignition;  // Set if the nodes are OpenShift's.
   api::Labels tags;
   Kubelet kubelet;
   std::vector<BlockDevice> block_devices;
@@ -180,6 +182,14 @@ struct NodeClass {
   ClassStatus status;
   std::vector<std::string> unhashed_fields;  // Those of a newer Karpenter.
   std::uint64_t spec_hash = 0;
+  api::Labels field_hashes;  // Of each field that the hash covers, to tell which have changed.
+
+  // Whether it is made from an OpenshiftEC2NodeClass.
+  [[nodiscard]] bool generated() const { return meta.owner("OpenshiftEC2NodeClass") != nullptr; }
+  // Whether its user data holds an Ignition token that nothing renews.
+  [[nodiscard]] bool has_copied_token() const {
+    return spec.ignition && spec.ignition->has_token && !generated();
+  }
 
   // The drift hash, which also covers the cluster's CA as nodes are given it, in base64.
   [[nodiscard]] std::string hash(std::string_view ca_bundle) const;
@@ -194,8 +204,16 @@ using ClassPtr = std::shared_ptr<const NodeClass>;
 // For a merge patch: what is empty is null, and so is removed.
 [[nodiscard]] json::Object to_json(const ClassStatus& status);
 
-// Must equal Karpenter's bit for bit; see api/hash.hpp.
-[[nodiscard]] std::uint64_t hash_class_spec(Field spec, Family family);
+// Must equal Karpenter's bit for bit; see api/hash.hpp. A `config_hash` stands in for the user
+// data.
+struct SpecHash {
+  std::uint64_t whole = 0;
+  api::Labels by_field;
+};
+[[nodiscard]] SpecHash hash_class_spec(Field spec, Family family, std::string_view config_hash);
+
+// Tags that the launcher or AWS sets, and no class may.
+[[nodiscard]] bool is_reserved_tag(std::string_view key);
 
 // The rules that the CRD cannot or may not enforce. Each problem names its field and the fix, and
 // its `code` is the reason for a condition.

@@ -1,3 +1,5 @@
+#include <functional>
+
 #include "api/hash.hpp"
 #include "aws/node_class.hpp"
 
@@ -128,25 +130,41 @@ Hash cpu_options(Field field) {
 
 }  // namespace
 
-std::uint64_t hash_class_spec(Field spec, Family family) {
-  return Record("EC2NodeClassSpec")
-             .field("PlacementGroupSelector", placement_group(spec["placementGroupSelector"]))
-             .field("AssociatePublicIPAddress", flag(spec["associatePublicIPAddress"]))
-             .field("UserData", text(spec["userData"]))
-             .field("Role", unless_empty(spec["role"]))
-             .field("InstanceProfile", text(spec["instanceProfile"]))
-             .field("Tags", text_map(spec["tags"]))
-             .field("Kubelet", kubelet(spec["kubelet"]))
-             .field("BlockDeviceMappings", hash::list(spec["blockDeviceMappings"], block_device))
-             .field("InstanceStorePolicy", text(spec["instanceStorePolicy"]))
-             .field("NetworkInterfaces", hash::list(spec["networkInterfaces"], network_interface))
-             .field("DetailedMonitoring", flag(spec["detailedMonitoring"]))
-             .field("MetadataOptions", metadata_options(spec["metadataOptions"]))
-             .field("ConnectionTracking", connection_tracking(spec["connectionTracking"]))
-             .field("Context", text(spec["context"]))
-             .field("CPUOptions", cpu_options(spec["cpuOptions"]))
-             .value() ^
-         hash::text(traits_of(family).name);
+SpecHash hash_class_spec(Field spec, Family family, std::string_view config_hash) {
+  SpecHash hashed;
+  Record record("EC2NodeClassSpec");
+  const auto note = [&](std::string_view key, std::uint64_t value) {
+    api::put(hashed.by_field, key, fmt::format("{:x}", value >> 40));
+  };
+  const auto add = [&](std::string_view name, std::string_view key,
+                       const std::function<Hash(Field)>& hash_of) {
+    const Hash value = hash_of(spec[key]);
+    record.field(name, value);
+    if (value) note(key, *value);
+  };
+  add("PlacementGroupSelector", "placementGroupSelector", placement_group);
+  add("AssociatePublicIPAddress", "associatePublicIPAddress", flag);
+  add("UserData", "userData",
+      [&](Field field) { return config_hash.empty() ? text(field) : hash::text(config_hash); });
+  add("Role", "role", unless_empty);
+  add("InstanceProfile", "instanceProfile", text);
+  add("Tags", "tags", text_map);
+  add("Kubelet", "kubelet", kubelet);
+  add("BlockDeviceMappings", "blockDeviceMappings",
+      [](Field field) { return hash::list(field, block_device); });
+  add("InstanceStorePolicy", "instanceStorePolicy", text);
+  add("NetworkInterfaces", "networkInterfaces",
+      [](Field field) { return hash::list(field, network_interface); });
+  add("DetailedMonitoring", "detailedMonitoring", flag);
+  add("MetadataOptions", "metadataOptions", metadata_options);
+  add("ConnectionTracking", "connectionTracking", connection_tracking);
+  add("Context", "context", text);
+  add("CPUOptions", "cpuOptions", cpu_options);
+
+  const std::uint64_t family_hash = hash::text(traits_of(family).name);
+  note("amiFamily", family_hash);
+  hashed.whole = record.value() ^ family_hash;
+  return hashed;
 }
 
 }  // namespace tenon::aws

@@ -7,12 +7,6 @@
 namespace tenon::aws {
 namespace {
 
-bool is_reserved_tag(std::string_view key) {
-  return key.empty() || key.starts_with(tag::cluster_prefix) || key.starts_with("aws:") ||
-         key == tag::cluster_name || key == tag::node_pool || key == tag::node_claim ||
-         key == tag::node_class || key == tag::launch_token;
-}
-
 // A key id, an alias, or the ARN of either.
 bool is_kms_key(std::string_view text) {
   if (text.starts_with("arn:")) return text.contains(":key/") || text.contains(":alias/");
@@ -21,6 +15,12 @@ bool is_kms_key(std::string_view text) {
 }
 
 }  // namespace
+
+bool is_reserved_tag(std::string_view key) {
+  return key.empty() || key.starts_with(tag::cluster_prefix) || key.starts_with("aws:") ||
+         key == tag::cluster_name || key == tag::node_pool || key == tag::node_claim ||
+         key == tag::node_class || key == tag::launch_token;
+}
 
 std::vector<Error> class_problems(const ClassSpec& spec) {
   std::vector<Error> problems;

@@ -10,13 +10,13 @@ namespace resource = api::resource;
 
 constexpr Duration lifetime = 60 * 24h;
 
-struct Record {
+struct SizeRecord {
   NodeSize size;
   Time since;
 
-  bool operator==(const Record&) const = default;
+  bool operator==(const SizeRecord&) const = default;
 };
-using Records = std::map<std::string, Record>;
+using Records = std::map<std::string, SizeRecord>;
 
 // Another image or other settings make another size.
 std::string basis_of(const NodeClass& node_class) {
@@ -103,7 +103,7 @@ Task<Result<kube::Next>> SizeObserver::reconcile(api::ObjectKey key) {
     const Image* const image = node_class->status.image_for(labels);
     if (!node || !node->registered() || image == nullptr || image->id != claim->image_id) continue;
     const std::string type(api::value_of(labels, label::instance_type));
-    NodeSize& size = records.try_emplace(type, Record{.since = now}).first->second.size;
+    NodeSize& size = records.try_emplace(type, SizeRecord{.since = now}).first->second.size;
     lower(size.capacity, node->capacity, resource::memory);
     for (const auto name : {resource::cpu, resource::memory, resource::pods, resource::storage}) {
       lower(size.allocatable, node->allocatable, name);

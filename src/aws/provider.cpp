@@ -10,6 +10,7 @@
 #include "aws/launcher.hpp"
 #include "aws/observed_sizes.hpp"
 #include "aws/reservations.hpp"
+#include "aws/starts.hpp"
 #include "aws/tagger.hpp"
 #include "aws/zonal_shift.hpp"
 #include "base/file.hpp"
@@ -55,6 +56,8 @@ class Ec2Provider final : public Provider {
     adviser_.start();
     interruptions_.start();
     zonal_shift_.start();
+    scope_.spawn(repeat(context_.loop, "instances.starting", 10s,
+                        [this] { return check_starts(context_, instances_); }));
     if (!context_.settings.reserved_capacity) return;
     scope_.spawn(repeat(context_.loop, "capacityreservations", 1min,
                         [this] { return review_reserved_claims(context_, instances_); }));
@@ -85,6 +88,18 @@ class Ec2Provider final : public Provider {
   Task<Result<control::Launched>> launch(api::ClaimPtr claim) override {
     return launcher_.launch(std::move(claim));
   }
+  control::Prognosis prognosis(const api::NodeClaim& claim) const override {
+    return prognosis_for(context_, instances_, claim);
+  }
+
+  Task<Result<Instance>> describe(std::string provider_id) override {
+    return instances_.read(std::move(provider_id));
+  }
+  bool owns(const Instance& instance) const override { return instances_.is_ours(instance); }
+  void advise(std::string_view condition, std::string_view advice) override {
+    api::put(context_.advice, condition, advice);
+  }
+
   Task<Result<control::Termination>> terminate(std::string provider_id) override {
     return instances_.terminate(std::move(provider_id));
   }
@@ -136,7 +151,7 @@ class Ec2Provider final : public Provider {
 Result<std::unique_ptr<Provider>> make_provider(Settings settings, control::Services& services,
                                                 HttpClient& http) {
   if (const Result<> checked = check(settings); !checked) return std::unexpected(checked.error());
-  const std::optional<std::string> region = find_region();
+  const std::optional<std::string> region = find_region(settings.region);
   if (!region) return fail(ErrorKind::invalid, "the AWS region is not known; set AWS_REGION");
   if (!is_region_name(*region)) {
     return fail(ErrorKind::invalid,

@@ -183,14 +183,16 @@ Result<CredentialSource> find_credentials() {
   Result<CredentialSource> found = from_instance();
   if (found) return found;
   return fail(ErrorKind::denied,
-              "there is no AWS_ACCESS_KEY_ID, no web identity, no profile {} in {} and no Pod "
+              "there is no AWS_ACCESS_KEY_ID, no web identity, no profile {} in {}, no files "
+              "aws_access_key_id and aws_secret_access_key beside it and no Pod "
               "Identity, and {}; give the controller's service account an IAM role",
               profile, profiles.credentials_file(), found.error().message);
 }
 
-std::optional<std::string> find_region() {
+std::optional<std::string> find_region(const std::string& of_cluster) {
   if (auto region = environment("AWS_REGION")) return region;
   if (auto region = environment("AWS_DEFAULT_REGION")) return region;
+  if (!of_cluster.empty()) return of_cluster;
   start_sdk();
   std::string region = SharedFiles().get(Aws::Auth::GetConfigProfileName(), "region");
   if (const auto metadata = Aws::Internal::GetEC2MetadataClient();

@@ -35,8 +35,8 @@ struct CredentialSource {
 // the instance's role. Files are read anew each time. It blocks.
 [[nodiscard]] Result<CredentialSource> find_credentials();
 
-// From the environment, the profile or the instance. It blocks.
-[[nodiscard]] std::optional<std::string> find_region();
+// From the environment, the cluster, the profile or the instance. It blocks.
+[[nodiscard]] std::optional<std::string> find_region(const std::string& of_cluster = {});
 
 // Adds the headers of Signature Version 4.
 void sign(HttpRequest& request, const Credentials& credentials, std::string_view service,

@@ -25,6 +25,10 @@ struct Settings {
   // These two follow flags that are not the provider's, so `add_flags` leaves them alone.
   bool reserved_capacity = true;  // The feature gate ReservedCapacity.
   bool strict_min_values = true;  // False under the minValues policy BestEffort.
+
+  // What the cluster says of itself, as OpenShift does. AWS's variables come first.
+  std::string region;
+  api::Labels endpoints;  // By service.
 };
 
 // The region, endpoints and credentials are not flags: they come from AWS's usual variables.

@@ -20,7 +20,13 @@ std::string subject_of(const NodeClass& node_class) {
                      json::text(to_json(status)));
 }
 
-std::unexpected<Error> judge(Error error, std::string_view reason_if_forbidden) {
+std::unexpected<Error> judge(Error error, std::string_view reason_if_forbidden,
+                             bool names_profile = false) {
+  // A profile that was made for the class a moment ago is only slow to reach EC2.
+  if (error.message.contains("Invalid IAM Instance Profile") && names_profile) {
+    return std::unexpected(
+        Error{ErrorKind::invalid, error.message, std::string(profile_not_found)});
+  }
   const bool too_long = error.message.contains("User data is limited to");
   if (is_forbidden(error) || too_long) {
     error.kind = ErrorKind::invalid;
@@ -127,7 +133,8 @@ Task<Result<>> Validator::dry_run(ClassPtr node_class) {
     co_return judge(fleet.error(), "CreateFleetAuthCheckFailed");
   }
   if (const Result<> run = co_await run_instances(*request); !run) {
-    co_return judge(run.error(), "RunInstancesAuthCheckFailed");
+    co_return judge(run.error(), "RunInstancesAuthCheckFailed",
+                    !node_class->spec.instance_profile.empty());
   }
   co_return {};
 }

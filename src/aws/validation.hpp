@@ -7,6 +7,8 @@
 
 namespace tenon::aws {
 
+inline constexpr std::string_view profile_not_found = "InstanceProfileNotFound";
+
 // Tries a class out, so that a missing permission or broken user data shows before a pod waits.
 class Validator {
  public:

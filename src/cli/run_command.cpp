@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/run/controller.hpp"
+#include "openshift/platform.hpp"
 #include "runtime/curl_client.hpp"
 #include "runtime/http_server.hpp"
 
@@ -38,12 +39,26 @@ Task<> stop_loop_after(SystemLoop& loop, Task<> task) {
   loop.stop();
 }
 
-Result<> serve(const RunOptions& options) {
+Task<> ask_openshift(SystemLoop& loop, HttpClient& http, kube::Config config, RunOptions& options,
+                     Result<>& outcome) {
+  outcome =
+      co_await openshift::fill_in(options.aws, options.openshift, loop, http, std::move(config));
+}
+
+Result<> serve(RunOptions options) {
   auto config = kube::find_config(options.kubeconfig, options.context);
   if (!config) return std::unexpected(config.error());
   SystemLoop loop;
   Random random = Random::from_system();
   const std::unique_ptr<HttpClient> http = make_curl_client(loop);
+  const auto run_until_done = [&loop](Task<> task) {
+    Scope scope(loop);
+    scope.spawn(stop_loop_after(loop, std::move(task)));
+    loop.run();
+  };
+  Result<> complete;
+  run_until_done(ask_openshift(loop, *http, *config, options, complete));
+  if (!complete) return complete;
   const auto created = Controller::create({loop, random, *http}, options, std::move(*config));
   if (!created) return std::unexpected(created.error());
   Controller& controller = **created;
@@ -60,11 +75,6 @@ Result<> serve(const RunOptions& options) {
     asked_to_stop = true;
     loop.stop();
   });
-  const auto run_until_done = [&loop](Task<> task) {
-    Scope scope(loop);
-    scope.spawn(stop_loop_after(loop, std::move(task)));
-    loop.run();
-  };
   log::info("starting", {{"cluster", options.aws.cluster_name}});
   for (const auto& [name, why] : options.ignored) {
     log::info("ignoring a setting", {{"setting", name}, {"reason", why}});

@@ -5,6 +5,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "kube/in_cluster.hpp"
 
 namespace tenon::kube {
 namespace {
@@ -134,6 +135,8 @@ class Kubeconfig {
   std::map<std::pair<std::string, std::string>, Entry> entries_;
 };
 
+}  // namespace
+
 Result<Config> in_cluster_config() {
   const fs::path folder = service_account;
   const auto ca = read_file(folder / "ca.crt");
@@ -149,8 +152,6 @@ Result<Config> in_cluster_config() {
                 .token_file = folder / "token",
                 .ns = std::string(trim(read_file(folder / "namespace").value_or("default")))};
 }
-
-}  // namespace
 
 Result<Config> load_kubeconfig(const std::vector<fs::path>& files, const std::string& context) {
   Kubeconfig merged;

@@ -99,7 +99,7 @@ struct Rig::Process {
   kube::Recorder events{client};
   control::Cluster cluster{client};
   control::Services services;
-  std::unique_ptr<control::Cloud> cloud;
+  std::unique_ptr<Provider> cloud;
 };
 
 sandbox::AccountOptions Rig::small_account() {
@@ -149,7 +149,9 @@ void Rig::start() {
 
 void Rig::crash() { process_.reset(); }
 
-control::Cloud& Rig::cloud() { return *process_->cloud; }
+Provider& Rig::cloud() { return *process_->cloud; }
+
+control::Services& Rig::services() { return process_->services; }
 
 Rig& Rig::with_class(std::string_view spec) {
   api.create(NodeClass::kind, class_object(spec));

@@ -49,7 +49,8 @@ class Rig : private HttpClient {
   // Starts a provider with `settings`; any that runs is stopped dead first.
   void start();
   void crash();
-  [[nodiscard]] control::Cloud& cloud();
+  [[nodiscard]] Provider& cloud();
+  [[nodiscard]] control::Services& services();
 
   // Creates the class and a pool for it, starts a provider, and gives them time to settle.
   Rig& with_class(std::string_view spec = "{}");

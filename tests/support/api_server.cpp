@@ -81,6 +81,15 @@ Task<Result<HttpResponse>> ApiServer::send(HttpRequest request) {
   }
   const auto all_steps = split(halves[0], '/');
   auto steps = std::span(all_steps).subspan(all_steps[1] == "api" ? 3 : 4);
+  if (steps.empty()) {
+    // Discovery. A group is served if it has an object.
+    for (const json::Object& object :
+         objects_ | std::views::values | std::views::join | std::views::values) {
+      if (target.ends_with('/' + text_at(object, "apiVersion", "")))
+        co_return HttpResponse{.body = "{}"};
+    }
+    co_return refuse(404, "NotFound", "no such group");
+  }
   Address address;
   if (steps[0] == "namespaces" && steps.size() > 2) {
     address.key.ns = steps[1];
@@ -103,8 +112,10 @@ HttpResponse ApiServer::answer(const HttpRequest& request, const Address& addres
     return request.method == "POST" ? add(address, body) : list_page(address, std::move(query));
   }
   const auto found = objects_[address.plural].find(address.key);
-  if (found == objects_[address.plural].end())
+  if (found == objects_[address.plural].end()) {
+    if (header(request.headers, "Content-Type").contains("apply-patch")) return add(address, body);
     return refuse(404, "NotFound", address.key.text() + " not found");
+  }
   if (request.method == "GET") return {.body = json::text(found->second)};
   if (request.method == "DELETE") return erase(address, body);
   if (address.subresource == "eviction")

@@ -56,6 +56,8 @@ set it, newest spelling first. Unlike unset values, false and 0 are passed on.
       (list "DISABLE_STEERING" nil $new.disableSteering)
       (list "DISABLE_CLUSTER_STATE_OBSERVABILITY" nil $new.disableClusterStateObservability)
       (list "DISABLE_PROVISIONERS" nil $new.disableProvisioners)
+      (list "DISABLE_CERTIFICATE_APPROVAL" nil $new.disableCertificateApproval)
+      (list "NODE_DNS_DOMAINS" nil (join "," $new.nodeDNSDomains))
       (list "NAME_INSTANCES_BY_POOL" nil $new.nameInstancesByPool)
       (list "AWS_DEFAULT_INSTANCE_PROFILE" nil $alpha.defaultInstanceProfile $oldest.defaultInstanceProfile)
       (list "AWS_ENI_LIMITED_POD_DENSITY" nil $alpha.enableENILimitedPodDensity)
@@ -81,6 +83,8 @@ set it, newest spelling first. Unlike unset values, false and 0 are passed on.
       (dict "name" "CPU_REQUESTS" "valueFrom" (dict "resourceFieldRef" (dict "containerName" $container "resource" "requests.cpu" "divisor" "1m")))
       (dict "name" "MEMORY_LIMIT" "valueFrom" (dict "resourceFieldRef" (dict "containerName" $container "resource" "limits.memory" "divisor" "1")))) -}}
 
+{{- $env = concat $env (include "tenon.openshiftExtras" . | fromYaml).env -}}
+
 {{- /* The user's come last, so that they can refer to ours as $(NAME). The last of a name wins. */ -}}
 {{- $seen := dict -}}
 {{- $once := list -}}
@@ -91,7 +95,7 @@ set it, newest spelling first. Unlike unset values, false and 0 are passed on.
 {{- end -}}
 {{- end -}}
 
-{{- if not (or (hasKey $seen "CLUSTER_NAME") $controller.envFrom (include "tenon.onOpenShift" .)) -}}
+{{- if not (or (hasKey $seen "CLUSTER_NAME") $controller.envFrom (include "tenon.onOpenShift" .) (include "tenon.hosted" .)) -}}
 {{- fail "The cluster's name is not set. Add --set settings.clusterName=NAME; on OpenShift, where it is found, --set openshift.enabled=true will do." -}}
 {{- end -}}
 {{- toYaml $once -}}

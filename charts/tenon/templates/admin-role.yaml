@@ -1,4 +1,4 @@
-{{- if not .Values.dryRun }}
+{{- if not (or .Values.dryRun (include "tenon.hosted" .)) }}
 # Adds Tenon's kinds to the built-in role `admin`.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -11,5 +11,8 @@ rules:
     verbs: &verbs [get, list, watch, create, patch, delete]
   - apiGroups: [karpenter.k8s.aws]
     resources: [ec2nodeclasses, awsnodetemplates]
+    verbs: *verbs
+  - apiGroups: [karpenter.hypershift.openshift.io]
+    resources: [openshiftec2nodeclasses]
     verbs: *verbs
 {{- end }}

@@ -2,7 +2,7 @@
 CRDs are templates because Helm never upgrades a crds/ folder. One that something else installed,
 such as Karpenter, is left as it is. None is ever deleted, as that would take every node with it.
 */}}
-{{- if and (dig "install" true (.Values.crds | default dict)) (not .Values.dryRun) }}
+{{- if and (dig "install" true (.Values.crds | default dict)) (not .Values.dryRun) (not (include "tenon.hosted" .)) }}
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
   {{- $crd := $.Files.Get $path | fromYaml }}
   {{- if $crd.Error }}{{ fail (print $path ": " $crd.Error) }}{{ end }}

@@ -1,5 +1,6 @@
 {{- $values := .Values }}
 {{- $controller := $values.controller }}
+{{- $openshift := include "tenon.openshiftExtras" . | fromYaml }}
 {{- $selector := dict "matchLabels" (include "tenon.selector" . | fromYaml) }}
 
 {{- $podSecurity := merge (deepCopy ($values.podSecurityContext | default dict)) (dict "seccompProfile" (dict "type" "RuntimeDefault")) }}
@@ -23,6 +24,9 @@
     {{- $_ := set $term "labelSelector" $selector }}
   {{- end }}
 {{- end }}
+
+{{- /* A hosted cluster's API server is a Service of the management cluster. */}}
+{{- $dnsPolicy := ternary "ClusterFirst" $values.dnsPolicy (ne (include "tenon.hosted" .) "") }}
 
 {{- $replicas := $values.replicas }}
 {{- if kindIs "invalid" $replicas }}
@@ -63,11 +67,11 @@ spec:
       terminationGracePeriodSeconds: {{ int $values.terminationGracePeriodSeconds }}
       {{- end }}
       {{- $plain := dict
-            "schedulerName" $values.schedulerName "dnsPolicy" $values.dnsPolicy "dnsConfig" $values.dnsConfig
+            "schedulerName" $values.schedulerName "dnsPolicy" $dnsPolicy "dnsConfig" $values.dnsConfig
             "hostNetwork" $values.hostNetwork "imagePullSecrets" $values.imagePullSecrets
             "nodeSelector" $values.nodeSelector "tolerations" $values.tolerations
             "affinity" $affinity "topologySpreadConstraints" $spread
-            "initContainers" $values.initContainers "volumes" $values.extraVolumes }}
+            "initContainers" $values.initContainers "volumes" (concat ($values.extraVolumes | default list) $openshift.volumes) }}
       {{- range $key, $value := $plain }}
       {{- if $value }}
       {{- dict $key $value | toYaml | nindent 6 }}
@@ -111,7 +115,7 @@ spec:
             timeoutSeconds: 30
           resources:
             {{- $controller.resources | default (dict "requests" (dict "cpu" "100m" "memory" "128Mi")) | toYaml | nindent 12 }}
-          {{- with $controller.extraVolumeMounts }}
+          {{- with concat ($controller.extraVolumeMounts | default list) $openshift.mounts }}
           volumeMounts:
             {{- toYaml . | nindent 12 }}
           {{- end }}

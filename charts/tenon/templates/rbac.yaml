@@ -4,7 +4,7 @@
   {{- $role := fromYaml $text }}
   {{- if $role.Error }}{{ fail (print "files/rbac.yaml: " $role.Error) }}{{ end }}
   {{- $source := $role.metadata.name }}
-  {{- if and (hasSuffix "Role" $role.kind) (or (not (contains "openshift" $source)) (include "tenon.onOpenShift" $)) }}
+  {{- if and (hasSuffix "Role" $role.kind) (not (include "tenon.hosted" $)) (or (not (contains "openshift" $source)) (include "tenon.onOpenShift" $)) }}
     {{- $name := print $fullname (trimPrefix "tenon" $source) }}
     {{- $namespace := $role.metadata.namespace }}
     {{- $rules := $role.rules }}

@@ -33,7 +33,8 @@ Controller::Controller(Ports ports, RunOptions options, const kube::Config& conf
       synced_at_(ports.loop.steady()),
       kube_fence_(kube_meter_, [this] { return !may_write(); }),
       cloud_fence_(
-          ports.http, [this] { return stopping_ || !may_write(); }, aws::only_reads),
+          ports.http, [this] { return stopping_ || !(may_write() || openshift_->tearing_down()); },
+          aws::only_reads),
       client_(ports.loop, kube_fence_, config, options_.kube_limit),
       events_(client_),
       cluster_(client_),
@@ -54,6 +55,10 @@ Result<std::unique_ptr<Controller>> Controller::create(Ports ports, RunOptions o
   std::unique_ptr<Controller> self(new Controller(ports, std::move(options), config));
   auto cloud = aws::make_provider(self->options_.aws, self->services_, self->cloud_fence_);
   if (!cloud) return std::unexpected(cloud.error());
+  auto openshift =
+      openshift::make_support(self->options_.openshift, self->services_, **cloud, ports.http);
+  if (!openshift) return std::unexpected(openshift.error());
+  self->openshift_ = std::move(*openshift);
   self->cloud_ = std::move(*cloud);
   self->context_.emplace(control::Context{self->services_, *self->cloud_, self->options_.control});
   return self;
@@ -80,6 +85,7 @@ Task<> Controller::await_caches() {
 Task<> Controller::run() {
   cluster_.start(options_.control.gates);
   cloud_->start();
+  if (!options_.control.dry_run) openshift_->start();
   // A process that cannot see the cluster must not keep the lease from one that can.
   co_await await_caches();
   Signal never(services_.loop);
@@ -105,6 +111,7 @@ Task<> Controller::lead(bool stood_by) {
   }
   log::info("leading", {{"nodes", cluster_.nodes.size()}, {"pods", cluster_.pods.size()}});
   reconcilers_.emplace(*context_);
+  openshift_->lead();
   if (!options_.disable_provisioners) {
     options_.legacy.cluster_name = options_.aws.cluster_name;
     translator_.emplace(services_, options_.legacy, [this] { return cloud_->kubernetes_minor(); });

@@ -11,6 +11,7 @@
 #include "kube/lease.hpp"
 #include "kube/meter.hpp"
 #include "legacy/translator.hpp"
+#include "openshift/support.hpp"
 
 namespace tenon::cli {
 
@@ -61,6 +62,7 @@ class Controller {
   control::Cluster cluster_;
   control::Services services_;
   std::unique_ptr<aws::Provider> cloud_;
+  std::unique_ptr<openshift::Support> openshift_;
   std::optional<control::Context> context_;
   std::optional<control::Reconcilers> reconcilers_;
   std::optional<legacy::Translator> translator_;

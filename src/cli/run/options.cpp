@@ -33,6 +33,7 @@ struct Spelled {
 
 void add_flags(Flags& flags, RunOptions& options, Spelled& spelled) {
   aws::add_flags(flags, options.aws);
+  openshift::add_flags(flags, options.openshift);
 
   control::Settings& control = options.control;
   flags.add("--batch-idle-duration", control.batch_idle,
@@ -178,7 +179,10 @@ Result<> complete(RunOptions& options, const Spelled& spelled) {
     if (!holds) return fail(ErrorKind::invalid, "{}", rule);
   }
   return apply_feature_gates(spelled.feature_gates, options).and_then([&] {
-    return check(options.aws);
+    // OpenShift may yet give the name.
+    aws::Settings named = options.aws;
+    if (named.cluster_name.empty()) named.cluster_name = "unknown";
+    return check(named);
   });
 }
 

@@ -8,6 +8,7 @@
 #include "control/settings.hpp"
 #include "kube/client.hpp"
 #include "legacy/settings.hpp"
+#include "openshift/settings.hpp"
 #include "runtime/log.hpp"
 
 namespace tenon::cli {
@@ -18,6 +19,7 @@ struct RunOptions {
   aws::Settings aws;
   legacy::Settings legacy;
   bool disable_provisioners = false;
+  openshift::Settings openshift;
 
   std::string kubeconfig;
   std::string context;

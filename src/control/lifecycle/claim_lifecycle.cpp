@@ -98,6 +98,7 @@ Task<Result<api::ClaimPtr>> ClaimLifecycle::advance(api::ClaimPtr start) {
   if (has(condition::launched) && lacks(condition::registered)) {
     claim = co_await register_node(context_, steering_, *claim);
   }
+  if (has(condition::registered)) claim = co_await lift_late_taint(context_, *claim);
   if (has(condition::registered) && lacks(condition::initialized)) {
     claim = co_await initialize(context_, *claim);
   }

@@ -8,6 +8,11 @@ namespace condition = api::condition;
 
 // After an outage of the API server, a kubelet needs a moment to get through.
 constexpr Duration grace_after_outage = 1min;
+constexpr Duration prognosis_interval = 10s;
+
+bool awaits_node(const api::NodeClaim& claim) {
+  return claim.is(condition::launched) && !claim.is(condition::registered);
+}
 
 struct Deadline {
   Time at;
@@ -34,6 +39,9 @@ std::optional<Deadline> first_deadline(const Context& context, const api::NodeCl
   consider_timeout(condition::launched, context.settings.launch_timeout, "launch_timeout");
   consider_timeout(condition::registered, context.settings.registration_timeout,
                    "registration_timeout");
+  if (awaits_node(claim) && context.cloud.prognosis(claim).hopeless) {
+    consider(context.loop.now(), "instance_failed");
+  }
   if (claim.spec.expire_after)
     consider(later(claim.meta.created_at, *claim.spec.expire_after), "expired");
   return first;
@@ -41,12 +49,16 @@ std::optional<Deadline> first_deadline(const Context& context, const api::NodeCl
 
 PoolHealth::Verdict why_it_never_joined(const Context& context, const api::NodeClaim& claim) {
   if (claim.is(condition::launched)) {
+    Prognosis prognosis = context.cloud.prognosis(claim);
+    if (prognosis.hopeless) return {api::Status::no, "InstanceFailed", prognosis.advice};
+    if (prognosis.advice.empty()) {
+      prognosis.advice =
+          "check that the node role has access to the cluster, that its subnet and security "
+          "groups reach the API server, and the instance's console output";
+    }
     return {api::Status::no, "RegistrationFailed",
-            fmt::format(
-                "instance {} did not join within {}; check that the node role has access to the "
-                "cluster, that its subnet and security groups reach the API server, and the "
-                "instance's console output",
-                claim.provider_id, format_duration(context.settings.registration_timeout))};
+            fmt::format("instance {} did not join within {}; {}", claim.provider_id,
+                        format_duration(context.settings.registration_timeout), prognosis.advice)};
   }
   const api::Condition* const launched = find_condition(claim.conditions, condition::launched);
   return {api::Status::no, launched == nullptr ? "LaunchFailed" : launched->reason,
@@ -62,7 +74,10 @@ Task<Result<kube::Next>> enforce_deadlines(Context& context, PoolHealth& health,
   const auto deadline = first_deadline(context, *claim);
   if (!deadline) co_return kube::Next::done();
   const Time now = context.loop.now();
-  if (now < deadline->at) co_return kube::Next::after(deadline->at - now);
+  if (now < deadline->at) {
+    const Duration left = deadline->at - now;
+    co_return kube::Next::after(awaits_node(*claim) ? std::min(left, prognosis_interval) : left);
+  }
 
   Result<> outcome = co_await context.check_safe_to_remove(claim);
   if (!outcome) co_return std::unexpected(outcome.error());

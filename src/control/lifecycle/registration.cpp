@@ -85,4 +85,22 @@ Task<Result<api::ClaimPtr>> register_node(Context& context, Steering& steering,
       std::move(status));
 }
 
+Task<Result<api::ClaimPtr>> lift_late_taint(Context& context, api::ClaimPtr claim) {
+  const NodePtr node = context.cluster.node_of(*claim);
+  if (!node || !has_taint(node->taints, api::unregistered_taint())) co_return claim;
+  std::vector<api::Taint> taints = node->taints;
+  std::erase_if(taints,
+                [](const api::Taint& each) { return each.same_as(api::unregistered_taint()); });
+  kube::Patch patch{.body = {{"spec", json::Object{{"taints", api::to_json(taints)}}}},
+                    .if_version = node->meta.resource_version};
+  const auto saved = co_await context.cluster.nodes.patch(node->meta.key(), std::move(patch));
+  if (!saved) co_return std::unexpected(saved.error());
+  context.events.publish(
+      *node, {.reason = "UnregisteredTaintLifted",
+              .message = "Removed the taint karpenter.sh/unregistered:NoExecute: the node has "
+                         "registered, so it would only evict pods. There is no need to add it",
+              .warning = true});
+  co_return claim;
+}
+
 }  // namespace tenon::control

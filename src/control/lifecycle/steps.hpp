@@ -16,6 +16,9 @@ Task<Result<api::ClaimPtr>> launch(Context& context, api::ClaimPtr claim);
 Task<Result<api::ClaimPtr>> register_node(Context& context, Steering& steering,
                                           api::ClaimPtr claim);
 
+// Takes the `unregistered` taint off a Node that was given it after it had registered.
+Task<Result<api::ClaimPtr>> lift_late_taint(Context& context, api::ClaimPtr claim);
+
 // Marks the Node as initialised once it is ready for the pods that it was launched for.
 Task<Result<api::ClaimPtr>> initialize(Context& context, api::ClaimPtr claim);
 
