@@ -163,7 +163,8 @@ Task<> Usher::let_in(std::string machine) {
   const Instant began = context_.loop.steady();
   if (co_await taint_all_but(std::move(open))) {
     // Where writes are slow, so are watches.
-    co_await sleep(context_.loop, std::clamp(context_.loop.steady() - began, taint_delay, patience));
+    co_await sleep(context_.loop,
+                   std::clamp(context_.loop.steady() - began, taint_delay, patience));
   }
   std::set<std::string> awaited;
   for (Journey& journey : journeys_) {
