@@ -1,5 +1,6 @@
 #include <benchmark/benchmark.h>
 
+#include "bench/memory.hpp"
 #include "bench/workloads.hpp"
 #include "engine/verify.hpp"
 
@@ -10,7 +11,9 @@ namespace {
 void measure(benchmark::State& state, const engine::Snapshot& snapshot,
              engine::OfferCache* cache = nullptr) {
   engine::Plan plan;
+  const MemoryGrowth growth;
   while (state.KeepRunning()) plan = engine::make_plan(snapshot, {.cache = cache});
+  state.counters["MiB"] = growth.peak_mib();
 
   if (const auto faults = engine::verify(snapshot, plan); !faults.empty()) {
     return state.SkipWithError(faults.front().message);

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 # Tests spend their time in the optimised libraries; optimising them too only slows the build.
@@ -62,7 +63,7 @@ add_test(NAME simulation COMMAND tenon-simulate 1-40)
 
 add_library(tenon_fuzz STATIC fuzz/targets.cpp fuzz/libfuzzer.cpp)
 target_include_directories(tenon_fuzz PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(tenon_fuzz PUBLIC tenon_cli PRIVATE GTest::gtest)
+target_link_libraries(tenon_fuzz PUBLIC tenon_cli PRIVATE GTest::gtest OpenSSL::Crypto)
 tenon_reuse(tenon_fuzz tenon_test_pch)
 tenon_test(fuzz)
 if(TENON_SANITIZE MATCHES fuzzer)

@@ -100,6 +100,7 @@ struct Subnet {
   AddressRange range;
   std::set<std::uint32_t> in_use;
   std::uint32_t handed_out = 0;
+  bool is_public = false;
 
   [[nodiscard]] std::int64_t free_addresses() const {
     return range.size - reserved_addresses - std::ssize(in_use);

@@ -43,7 +43,7 @@ json::Object describe(const Account& account, const Subnet& subnet) {
           {"availabilityZone", subnet.zone->name},
           {"availabilityZoneId", subnet.zone->id},
           {"defaultForAz", false},
-          {"mapPublicIpOnLaunch", false},
+          {"mapPublicIpOnLaunch", subnet.is_public},
           {"ipv6Native", false},
           {"tagSet", tag_set(account, subnet.id)}};
 }

@@ -72,15 +72,22 @@ void put_command_first(std::vector<std::string>& arguments) {
   }
 }
 
+// Karpenter's Deployments pass no arguments, and HyperShift's pass only flags.
+bool names_no_command(Arguments arguments) {
+  return arguments.empty() || (arguments[0].starts_with("--") && arguments[0] != "--help" &&
+                               arguments[0] != "--version");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   std::vector<std::string> arguments(argv + 1, argv + argc);
   put_command_first(arguments);
+  const bool is_plugin = std::string_view(argv[0]).ends_with("kubectl-tenon");
+  if (tenon::kube::in_cluster() && !is_plugin && names_no_command(arguments)) {
+    return run_command(arguments);
+  }
   if (arguments.empty()) {
-    // Karpenter's Deployments pass no arguments.
-    const bool is_plugin = std::string_view(argv[0]).ends_with("kubectl-tenon");
-    if (tenon::kube::in_cluster() && !is_plugin) return run_command({});
     print_usage(stderr);
     return 1;
   }

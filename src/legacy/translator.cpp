@@ -87,6 +87,7 @@ class Translator::Worker {
   Task<Result<kube::Next>> reconcile(api::ObjectKey key);
   Task<Result<>> generate(ProvisionerPtr provisioner);
   Task<Result<>> suspend(ProvisionerPtr provisioner, std::string why);
+  Task<Result<>> resume(api::ObjectKey key);
   template <class T>
   Result<> check_ours(const kube::Informer<T>& informer, const Provisioner& provisioner) const;
   template <class T>
@@ -191,7 +192,9 @@ Task<> Translator::Worker::start() {
 Task<Result<kube::Next>> Translator::Worker::reconcile(api::ObjectKey key) {
   const ProvisionerPtr provisioner = provisioners_.find(key);
   // Kubernetes deletes what it owned, or with `--cascade=orphan` hands that over to the user.
-  if (!provisioner || provisioner->meta.deleting()) co_return kube::Next::done();
+  if (!provisioner || provisioner->meta.deleting()) {
+    co_return (co_await resume(key)).transform([] { return kube::Next::done(); });
+  }
   report_old_nodes(*provisioner);
 
   const Result<> generated = co_await generate(provisioner);
@@ -327,6 +330,21 @@ Task<Result<>> Translator::Worker::suspend(ProvisionerPtr provisioner, std::stri
   object_in(metadata, "annotations")[api::annotation::suspended] = why;
   const auto written = co_await pools_.patch(pool->meta.key(),
                                              kube::metadata_patch(pool->meta, std::move(metadata)));
+  co_return written.transform([](const auto&) {});
+}
+
+// A pool that was handed over must not stay suspended for a Provisioner that has gone.
+Task<Result<>> Translator::Worker::resume(api::ObjectKey key) {
+  const auto pool = pools_.find(key);
+  if (!pool || pool->meta.owner(Provisioner::kind.name) != nullptr ||
+      !api::value_of(pool->meta.annotations, api::annotation::suspended)
+           .starts_with("Provisioner ")) {
+    co_return Result<>();
+  }
+  json::Object metadata;
+  object_in(metadata, "annotations")[api::annotation::suspended] = nullptr;
+  const auto written =
+      co_await pools_.patch(key, kube::metadata_patch(pool->meta, std::move(metadata)));
   co_return written.transform([](const auto&) {});
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "aws/offline_catalog.hpp"
+#include "base/text.hpp"
 #include "sandbox/aws/images.hpp"
 #include "tests/aws/rig.hpp"
 
@@ -99,6 +100,14 @@ TEST(Class, SaysWhyItIsNotReady) {
     EXPECT_TRUE(has(found.message, c.message));
     EXPECT_TRUE(failed_with(rig.launch(rig.add_claim()), ErrorKind::not_ready));
   }
+}
+
+TEST(Class, WarnsOfPublicSubnetsAmongPrivateOnes) {
+  Rig rig;
+  sandbox::Subnet& open = rig.account().subnets.begin()->second;
+  open.is_public = true;
+  EXPECT_TRUE(rig.with_class().ready());
+  EXPECT_TRUE(has(rig.events("MixedSubnets"), "the public subnets " + open.id + ";"));
 }
 
 TEST(Class, NamesARequiredPermission) {
@@ -335,6 +344,24 @@ TEST(Inventory, ReadsEveryTypeAsTheBuiltInDataHasIt) {
   EXPECT_LT(spot.price_micros, 48000);
 }
 
+TEST(Credentials, ARefusalByStsNamesTheTokensSubject) {
+  const auto file =
+      std::filesystem::path(::testing::TempDir()) / fmt::format("tenon-token-{}", getpid());
+  std::ofstream(file) << "e30." << base64_encode(R"({"sub":"system:serviceaccount:a:b"})") << ".x";
+  Rig rig;
+  const Variables chosen({{"AWS_ACCESS_KEY_ID", ""},
+                          {"AWS_WEB_IDENTITY_TOKEN_FILE", file},
+                          {"AWS_ROLE_ARN", "arn:aws:iam::111122223333:role/controller"}});
+  rig.intercept = [](const HttpRequest&) {
+    return HttpResponse{
+        .status = 403,
+        .body = "<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>"};
+  };
+  EXPECT_TRUE(has(rig.with_class().condition(condition::subnets_ready).message,
+                  "must allow system:serviceaccount:a:b"));
+  std::filesystem::remove(file);
+}
+
 TEST(Credentials, AreFoundAndRenewed) {
   const auto folder =
       std::filesystem::path(::testing::TempDir()) / fmt::format("tenon-aws-{}", getpid());
@@ -370,6 +397,7 @@ TEST(Credentials, AreFoundAndRenewed) {
        "circle"},
       {{{"AWS_WEB_IDENTITY_TOKEN_FILE", folder / "none"}, {"AWS_ROLE_ARN", role}},
        "the web identity"},
+      {{}, "no files aws_access_key_id and aws_secret_access_key"},
       {{}, "give the controller's service account an IAM role"},
   };
   for (const auto& [variables, complaint] : cases) {

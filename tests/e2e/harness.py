@@ -87,11 +87,14 @@ class Sandbox:
         """Nodes boot at once unless `boot_seconds` says otherwise.
 
         Without an `iam_policy`, the controller has exactly what `tenon iam` prints for `iam_flags`.
+        With `None`, it may do anything.
         """
         if "iam_policy" not in options:
             options["iam_policy"] = self.dir.with_name(f"{self.dir.name}-policy.json")
             cluster = options.get("cluster_name", "demo")
             options["iam_policy"].write_text(printed_policy(*iam_flags, cluster=cluster))
+        elif options["iam_policy"] is None:
+            del options["iam_policy"]
         self.command("up", *controller_flags(controller_env), **{"boot_seconds": 0, **options})
         exports = [shlex.split(line)[1] for line in (self.dir / "env").read_text().splitlines()]
         self.env = CLEAN_ENV | {"HOME": str(self.dir)} | dict(e.split("=", 1) for e in exports)

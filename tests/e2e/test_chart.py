@@ -64,6 +64,11 @@ def test_the_newest_spelling_wins_and_false_and_zero_count():
     assert "karpenter" not in pod_of(chart.render(oldest))["containers"][0]["image"]
 
 
+def test_a_setting_that_is_null_is_left_to_env_from():
+    variables = variables_of({"settings": {"clusterName": "demo"}})
+    assert not {"ISOLATED_VPC", "BATCH_MAX_DURATION", "RESERVED_ENIS"} & set(variables)
+
+
 def test_the_users_variables_replace_the_charts():
     env = [{"name": "LOG_LEVEL", "value": level} for level in ("error", "debug")]
     env.append({"name": "LEADER_ELECTION_NAME", "value": "mine"})

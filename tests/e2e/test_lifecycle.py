@@ -154,7 +154,8 @@ def test_an_instance_that_never_joins_is_replaced(sandbox):
     wait_for(lambda: len(claims(sandbox, "mute")) == 1, "the first claim to go")
     states = [each["state"] for each in instances(sandbox, "mute", terminated=True)]
     assert states == ["terminated", "running"]
-    assert any("did not join within 20s" in each for each in events(sandbox, "RegistrationFailed"))
+    (told,) = wait_for(lambda: events(sandbox, "RegistrationFailed"), "the event")
+    assert "did not join within 20s" in told and "node role has access" in told
 
 
 def test_only_this_clusters_leaked_instances_are_collected(sandbox):

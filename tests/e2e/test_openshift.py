@@ -138,6 +138,7 @@ class TestDay2:
             assert (labels["Environment"], labels["meant"]) == ("karpenter", "as-a-label")
             assert labels[CAPACITY] == "spot"
             assert "taints" not in node["spec"]
+        cluster.told("default-", "joined without the taint")
 
         pods = cluster.get("pods", selector="app=inflate")
         pending = [pod["metadata"]["name"] for pod in pods if "nodeName" not in pod["spec"]]

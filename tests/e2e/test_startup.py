@@ -71,6 +71,13 @@ def test_a_wrong_setting_ends_it_with_the_fix(sandbox, variables, complaint):
     assert complaint in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("flags", [[], ["--log-level=debug"]])
+def test_in_a_pod_it_needs_no_command(sandbox, flags):
+    pod = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBECONFIG": "/no/such/file"}
+    done = run("tenon", *flags, env=sandbox.env | pod, check=False)
+    assert "set KUBECONFIG" in done.stdout + done.stderr
+
+
 def test_it_waits_for_an_api_server_that_is_away(sandbox, tmp_path):
     config = json.loads((sandbox.dir / "kubeconfig").read_text())
     server = config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{free_port()}"

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include <openssl/pem.h>
+
 #include "api/budgets.hpp"
 #include "api/cron.hpp"
 #include "api/price_list.hpp"
@@ -9,8 +11,10 @@
 #include "aws/mime.hpp"
 #include "aws/notices.hpp"
 #include "aws/user_data.hpp"
+#include "base/text.hpp"
 #include "cli/manifests.hpp"
 #include "control/cluster.hpp"
+#include "openshift/certificates/request.hpp"
 #include "runtime/virtual_loop.hpp"
 
 namespace tenon::fuzz {
@@ -152,6 +156,36 @@ bool user_data(std::string_view input) {
 
 bool queue_message(std::string_view input) { return aws::parse_notice(input).has_value(); }
 
+// The input is DER. It is signed afresh, or hardly any would get past the check of its signature.
+bool certificate_request(std::string_view input) {
+  static EVP_PKEY* const key = EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519");
+  std::ignore = openshift::read_subject(input);
+  const auto* bytes = reinterpret_cast<const unsigned char*>(input.data());
+  const std::unique_ptr<X509_REQ, decltype(&X509_REQ_free)> request(
+      d2i_X509_REQ(nullptr, &bytes, std::ssize(input)), X509_REQ_free);
+  const std::unique_ptr<BIO, decltype(&BIO_free_all)> pem(BIO_new(BIO_s_mem()), BIO_free_all);
+  if (!request || X509_REQ_set_pubkey(request.get(), key) != 1 ||
+      X509_REQ_sign(request.get(), key, nullptr) <= 0 ||
+      PEM_write_bio_X509_REQ(pem.get(), request.get()) != 1) {
+    return false;
+  }
+  BUF_MEM* text = nullptr;
+  BIO_get_mem_ptr(pem.get(), &text);
+  const auto subject = openshift::read_subject({text->data, text->length});
+  if (!subject) return false;
+  for (const std::string& address : subject->addresses) {
+    require(openshift::canonical_address(address) == address, "an address has one spelling");
+  }
+  return true;
+}
+
+constexpr std::string_view request_seed =
+    "MIHmMIGZAgEAMC8xFTATBgNVBAoMDHN5c3RlbTpub2RlczEWMBQGA1UEAwwNc3lz"
+    "dGVtOm5vZGU6YTAqMAUGAytlcAMhANI/7Jujsy+sGJJ3XaBEXPsah8O1Mr/yQKU4"
+    "RonCjIBEoDcwNQYJKoZIhvcNAQkOMSgwJjAkBgNVHREEHTAbggFhhwR/AAABhxAA"
+    "AAAAAAAAAAAAAAAAAAABMAUGAytlcANBAFT9oXteYQycWXoZm2m/7gCHISrQatwC"
+    "v8udS0EET12diJEyU96OrZXsFQiU4sIk3beV+XTy7sfRSkvN2k7AMwg=";
+
 constexpr std::string_view pool_seed = R"(apiVersion: karpenter.sh/v1
 kind: NodePool
 metadata: &meta {name: default, labels: {a: b}}
@@ -196,7 +230,9 @@ constexpr std::string_view pod_seed =
 }  // namespace
 
 std::span<const Target> targets() {
+  static const std::string request = base64_decode(request_seed).value();
   static const std::vector<Target> all{
+      {"certificate-request", certificate_request, {request}},
       {"quantity", quantity, {"500m", "1.5Gi", "12e3", "0.000001", "7Ei"}},
       {"duration", duration, {"1h30m", "-1.5s", "250us", "2026-02-28T23:59:59.25+05:30"}},
       {"cron", cron, {"@daily", "*/15 9-17 1,15 jan-mar mon-fri", "0 0 29 2 *"}},

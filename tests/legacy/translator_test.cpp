@@ -146,6 +146,17 @@ TEST_F(Serving, WhatCannotBeMappedLaunchesNothingAndLosesNoNode) {
   EXPECT_TRUE(run_until([&] { return running("web") == 3 && cloud.launches == 5; }));
 }
 
+TEST_F(Serving, ASuspendedPoolThatIsHandedOverWorksAgain) {
+  serve();
+  add_template();
+  add_provisioner();
+  edit(NodeTemplate::kind, "spec: {launchTemplate: mine}");
+  api.remove(Provisioner::kind, {.name = "default"});
+  edit(api::NodePool::kind, "metadata: {ownerReferences: null}");
+  deploy("web", 1, "2");
+  EXPECT_TRUE(run_until([&] { return running("web") == 1; }));
+}
+
 TEST_F(Serving, OldAnnotationsHoldANodeAndAnOldTaintIsLifted) {
   serve();
   add_template();

@@ -78,12 +78,15 @@ Disruptor::Disruptor(Context& context, Fleet& fleet, Steering& steering, const S
 Disruptor::~Disruptor() { stop_.request_stop(); }
 
 Task<> Disruptor::run() {
+  bool was_stepping = false;
   while (true) {
     const bool busy = !target_.empty() || !empty_since_.empty() || !steps_.idle() || postponed_at_;
     // Nodes that were drained together end together.
     if (co_await budget_freed_.wait_for(busy ? busy_poll : idle_poll)) {
       co_await sleep(context_.loop, 100ms);
     }
+    // A step that is called off before its first write leaves nothing for a watch to show.
+    if (std::exchange(was_stepping, !steps_.idle()) && steps_.idle()) changed_ = true;
     if (snapshots_.problem()) {
       target_.clear();
       empty_since_.clear();
@@ -384,8 +387,15 @@ Task<> Disruptor::search(const Census& census) {
     swept_.reset();
     inheritance_.release_spares();
   }
+  const engine::disruption::Allowance left = census.allowances.left();
   for (const auto& [name, assessment] : census.assessments) {
-    if (assessment.obstacle) obstacles[name] = *assessment.obstacle;
+    if (assessment.obstacle) {
+      obstacles[name] = *assessment.obstacle;
+    } else if (const auto machine = fleet_.find(name);
+               machine && !left.has(machine->pool_name(), *assessment.may_go)) {
+      obstacles.try_emplace(name, Obstacle::Kind::pool_budget,
+                            "its pool's budget is used up by nodes that are going or not Ready");
+    }
   }
   for (engine::NodeIndex at = 0; at < searched.wastes.size(); ++at) {
     const auto obstacle = obstacles.find(survey->snapshot.nodes[at].name);

@@ -67,8 +67,7 @@ Task<Result<kube::Next>> Repair::reconcile(api::ObjectKey key) {
 
   const auto deadline =
       parse_time(api::value_of(claim->meta.annotations, api::annotation::termination_time));
-  const bool deadline_has_passed = deadline && *deadline <= now;
-  if (deadline_has_passed && claim->meta.deleting()) co_return kube::Next::done();
+  if (deadline && *deadline <= now && claim->meta.deleting()) co_return kube::Next::done();
   if (const auto why = too_many_ail(*claim)) {
     context_.events.publish(
         *node,
@@ -78,13 +77,13 @@ Task<Result<kube::Next>> Repair::reconcile(api::ObjectKey key) {
   const Result<> safe = co_await context_.check_safe_to_remove(claim);
   if (!safe) co_return std::unexpected(safe.error());
 
-  if (!deadline_has_passed) {
+  // The deadline comes second: on a node that then recovers, it would hurry any later drain.
+  if (claim->meta.deleting()) {
     const json::Object annotations{{api::annotation::termination_time, format_time(now)}};
     const auto saved = co_await cluster.claims.patch(
         claim->meta.key(), kube::metadata_patch(claim->meta, {{"annotations", annotations}}));
-    if (!saved) co_return std::unexpected(saved.error());
+    co_return saved.transform([](const api::ClaimPtr&) { return kube::Next::done(); });
   }
-  if (claim->meta.deleting()) co_return kube::Next::done();
   const RepairPolicy& policy = *ailment->policy;
   const std::string why = fmt::format("{} has been {} for {}", policy.condition,
                                       name_of(policy.status), format_duration(policy.toleration));
@@ -97,7 +96,7 @@ Task<Result<kube::Next>> Repair::reconcile(api::ObjectKey key) {
        {"nodepool", std::string(claim->pool_name())},
        {"capacity_type", std::string(api::value_of(claim->meta.labels, api::label::capacity_type))},
        {"image_id", claim->image_id}});
-  co_return kube::Next::done();
+  co_return kube::Next::after(0s);
 }
 
 }  // namespace tenon::control

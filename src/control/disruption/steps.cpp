@@ -28,6 +28,19 @@ Task<Result<>> all_succeed(Loop& loop, std::vector<Task<Result<T>>> tasks) {
   co_return Result<>();
 }
 
+Result<> check_open(const std::optional<Machine>& destination, const Transfer& transfer) {
+  if (!destination || destination->deleting()) {
+    return fail(ErrorKind::conflict, "{} is going", transfer.to);
+  }
+  for (const api::Taint& taint : destination->taints()) {
+    if (taint.effect != api::Effect::prefer_no_schedule &&
+        !tolerates(transfer.pod->shape->tolerations, taint)) {
+      return fail(ErrorKind::conflict, "{} now has the taint {}", transfer.to, taint.key);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Steps::Steps(Context& context, Fleet& fleet, Steering& steering, Usher& usher, History& history)
@@ -116,7 +129,9 @@ Task<Result<>> Steps::prepare(UnderWay& step) {
   if (outcome) outcome = co_await await_destinations(step);
   if (!outcome) co_return outcome;
   if (std::exchange(step.launching, false)) {
-    for (const Leaver& leaver : step.move.leavers) history_.launch_succeeded(leaver.pool_name);
+    for (const Replacement& each : step.move.replacements) {
+      history_.launch_succeeded(each.pool.pool->meta.name);
+    }
   }
 
   co_await sleep(context_.loop, settled - context_.loop.steady());
@@ -194,10 +209,8 @@ Result<> Steps::check_still_free(const UnderWay& step) const {
   std::set<std::string_view> planned;
   for (const Transfer& transfer : move.transfers) {
     planned.insert(transfer.pod->meta.uid);
-    const auto destination = fleet_.find(transfer.to);
-    if (step.held && (!destination || destination->deleting())) {
-      return fail(ErrorKind::conflict, "{} is going", transfer.to);
-    }
+    if (!step.held) continue;
+    if (auto open = check_open(fleet_.find(transfer.to), transfer); !open) return open;
   }
   for (const Leaver& leaver : move.leavers) {
     const auto machine = fleet_.find(leaver.name);
@@ -240,10 +253,12 @@ Task<Result<>> Steps::remove(const UnderWay& step) {
 void Steps::roll_back(const UnderWay& step, const Error& cause) {
   report_roll_back(context_, step.move, step.summary, cause);
   for (const Transfer& transfer : step.move.transfers) steering_.unassign(*transfer.pod);
-  for (const Machine& machine : step.machines) {
-    // An empty node costs nothing to try again, and must stay empty for a while first.
-    if (step.move.reason != DisruptionReason::empty) history_.failed(machine.name(), cause.message);
-    if (step.launching) history_.launch_failed(std::string(machine.pool_name()), cause.message);
+  // An empty node that a pod came to must stay empty for a while anyway.
+  if (step.move.reason != DisruptionReason::empty || cause.kind != ErrorKind::conflict) {
+    for (const Machine& machine : step.machines) history_.failed(machine.name(), cause.message);
+  }
+  for (const Replacement& each : step.move.replacements) {
+    if (step.launching) history_.launch_failed(each.pool.pool->meta.name, cause.message);
   }
   for (const std::string& name : step.followers) history_.failed(name, cause.message);
 }

@@ -47,8 +47,12 @@ void Usher::escort(const engine::disruption::Move& step) {
   for (const auto& [pod, from, to] : step.transfers) {
     if (controller_of(*pod).empty() || !is_evictable(*pod)) continue;
     Journey& journey = journeys_.emplace_back(pod, to, context_.loop.now());
+    // Waiting for a turn must not use up the time in which the pod can still be asked to go.
+    const api::ClaimPtr claim = context_.cluster.claims.named(from);
+    const auto limit = claim ? claim->spec.termination_grace_period : std::nullopt;
+    const bool hurried = limit && *limit < pod->grace_period + 5 * longest_queue;
     // A drain turns to critical pods only when the rest have gone.
-    if (enabled_ && !pod->critical()) {
+    if (enabled_ && !pod->critical() && !hurried) {
       evictor_.defer(*pod);
     } else {
       journey.stage = Journey::Stage::released;

@@ -152,6 +152,10 @@ Result<> Judge::refresh(const Layout& layout, Move& move) const {
       if (place == places.end()) {
         return fail(ErrorKind::conflict, "pod {} has arrived", pod->meta.key().text());
       }
+      if (const auto host = layout.find(place->second);
+          host && survey_.nodes[*host].drifted_at != Time()) {
+        return fail(ErrorKind::conflict, "{} has drifted", place->second);
+      }
       move.transfers.push_back({std::move(pod), leaver.name, place->second});
     }
   }

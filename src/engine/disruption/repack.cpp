@@ -199,6 +199,7 @@ Result<Move> Repacker::replan(const Move& move, const Judge& judge) {
   for (const Transfer& transfer : move.transfers) {
     const auto host = layout_.find(transfer.to);
     if (host && !layout_.slots()[*host].gone && !layout_.slots()[*host].node->deleting &&
+        layout_.survey().nodes[*host].drifted_at == Time() &&
         !std::ranges::contains(hosts, *host)) {
       hosts.push_back(*host);
     }

@@ -14,7 +14,7 @@ namespace {
 using api::DisruptionReason;
 
 // One unit is about what it takes to plan for one more pod.
-constexpr std::int64_t work_limit = 110'000;
+constexpr std::int64_t work_limit = 90'000;
 constexpr std::int64_t work_per_plan = 100;
 constexpr std::size_t most_nodes_at_once = 12;
 constexpr std::size_t nearest_kin = 3;

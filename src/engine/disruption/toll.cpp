@@ -48,7 +48,11 @@ double move_cost(const api::Pod& pod) {
 std::vector<api::PodPtr> movable_pods(const Survey& survey, NodeIndex node) {
   std::vector<api::PodPtr> pods;
   for (const api::PodPtr& pod : survey.snapshot.nodes[node].pods) {
-    if (pod->reschedulable() && !std::ranges::contains(survey.nodes[node].stuck, pod)) {
+    // The snapshot may hold a copy of the pod, with default spread constraints.
+    const auto is_same = [&](const api::PodPtr& each) {
+      return each->meta.name == pod->meta.name && each->meta.ns == pod->meta.ns;
+    };
+    if (pod->reschedulable() && std::ranges::none_of(survey.nodes[node].stuck, is_same)) {
       pods.push_back(pod);
     }
   }

@@ -201,6 +201,10 @@ Task<Result<Supply>> MachineSetSource::supply(ClassPtr node_class, std::string s
 
   const Result<Platform> platform = co_await ask_cluster(client_);
   if (!platform) co_return std::unexpected(platform.error());
+  // Going on without its tags would drift every node.
+  if (platform->topology == Topology::none) {
+    co_return fail(ErrorKind::not_ready, "the Infrastructure `cluster` is not served");
+  }
   for (const auto& [key, value] : model.tags) supply.tags.push_back({key, value, true});
   supply.tags.append_range(platform->tags);
 

@@ -120,6 +120,11 @@ Task<Result<Supply>> BootSecretSource::supply(ClassPtr node_class, std::string s
                 .release_image = plane->release_image};
   const auto profile = api::value_of(plane->meta.annotations, annotation::instance_profile);
   if (!profile.empty()) supply.defaults["instanceProfile"] = profile;
+  if (node_class->meta.annotations.contains(annotation::user_data_secret)) {
+    supply.kubelet = fail(ErrorKind::invalid,
+                          "spec.kubelet is ignored: nodes get the settings of the HyperShift "
+                          "NodePool whose secret this class names. Configure that NodePool");
+  }
 
   std::vector<SecretPtr> secrets = candidates(*node_class);
   if (const std::string& wanted = node_class->version; !wanted.empty()) {

@@ -69,20 +69,34 @@ TEST_F(Consolidation, TwoMemoryBoundNodesMergePastOneThatCannot) {
   EXPECT_EQ(cloud.launches, 4);
 }
 
-TEST_F(Consolidation, NodesMergeWithOtherPoolsNodesBetweenThem) {
-  offer = {{"m7g.2xlarge", 8, 32, 0.3264}, {"r7g.2xlarge", 8, 64, 0.4284}};
-  for (const char* pool : {"a", "m", "z"}) add_frozen_pool(pool);
-  const auto in = [](std::string_view pool) {
-    return fmt::format("spec: {{nodeSelector: {{karpenter.sh/nodepool: {}}}}}", pool);
-  };
-  deploy_on("m7g.2xlarge", "first", 1, "2", "30Gi", in("m"));
-  deploy_on("m7g.2xlarge", "other", 1, "7", "30Gi", in("a"));
-  deploy_on("m7g.2xlarge", "another", 2, "4", "1Gi", in("z"));
-  deploy_on("m7g.2xlarge", "second", 3, "1", "10Gi", in("m"));
-  for (const char* pool : {"a", "m", "z"}) allow(pool);
-  ASSERT_TRUE(comes_to_rest());
-  EXPECT_EQ(types(), (Names{"m7g.2xlarge", "m7g.2xlarge", "r7g.2xlarge"}));
-  EXPECT_EQ(evictions, 4);
+TEST_F(Consolidation, NodesMergeWithOtherPoolsNodesBetweenThemInAnyOrder) {
+  const struct {
+    const char* name;
+    int replicas;
+    const char* cpu;
+    const char* memory;
+    const char* pool;
+  } apps[] = {{"first", 1, "2", "30Gi", "m"},
+              {"other", 1, "7", "30Gi", "a"},
+              {"another", 2, "4", "1Gi", "z"},
+              {"second", 3, "1", "10Gi", "m"}};
+  std::vector order{0, 1, 2, 3};
+  do {
+    SCOPED_TRACE(fmt::to_string(order));
+    DisruptionWorld world;
+    world.offer = {{"m7g.2xlarge", 8, 32, 0.3264}, {"r7g.2xlarge", 8, 64, 0.4284}};
+    for (const char* pool : {"a", "m", "z"}) world.add_frozen_pool(pool);
+    for (const int at : order) {
+      const auto& app = apps[at];
+      world.deploy_on(
+          "m7g.2xlarge", app.name, app.replicas, app.cpu, app.memory,
+          fmt::format("spec: {{nodeSelector: {{karpenter.sh/nodepool: {}}}}}", app.pool));
+    }
+    for (const char* pool : {"a", "m", "z"}) world.allow(pool);
+    ASSERT_TRUE(world.comes_to_rest());
+    EXPECT_EQ(world.types(), (Names{"m7g.2xlarge", "m7g.2xlarge", "r7g.2xlarge"}));
+    EXPECT_EQ(world.evictions, 4);
+  } while (std::ranges::next_permutation(order).found);
 }
 
 TEST_F(Consolidation, APodThatCanNeverBeScheduledBlocksNoMerge) {
@@ -289,6 +303,14 @@ TEST_F(Consolidation, ANodeThatStaysSaysWhyAndGoesOnceThatEnds) {
   const auto protect = [](const char* value) -> Act {
     return [=](DisruptionWorld& world) { world.annotate(*world.pods("web").at(0), value); };
   };
+  const auto protect_node = [](const char* value) -> Act {
+    return [=](DisruptionWorld& world) {
+      world.api.patch(
+          api::Node::kind, world.nodes().at(0)->meta.key(),
+          yaml(fmt::format("metadata: {{annotations: {{karpenter.sh/do-not-disrupt: {}}}}}",
+                           value)));
+    };
+  };
   const Act wait = [](DisruptionWorld&) {};
   const struct {
     const char* says;
@@ -299,6 +321,8 @@ TEST_F(Consolidation, ANodeThatStaysSaysWhyAndGoesOnceThatEnds) {
       {"DoNotDisrupt: pod default/web-0001 has the annotation", protect("'true'"), protect("null"),
        "annotation"},
       {"DoNotDisrupt: pod default/web-0001 has the annotation", protect("8m"), wait, "annotation"},
+      {"DoNotDisrupt: the node has the annotation", protect_node("'true'"), protect_node("null"),
+       "annotation"},
       {"PodDisruptionBudget: PodDisruptionBudget default/web can never allow",
        [](DisruptionWorld& world) { world.protect("web", 0); },
        [](DisruptionWorld& world) { world.protect("web", 1); }, "pdb"},
@@ -361,6 +385,36 @@ TEST_F(Consolidation, InsideAClosedWindowTheBudgetMetricIsZeroForEachReasonItCov
   EXPECT_TRUE(allowed("Drifted", 0) && allowed("Underutilized", 0) && allowed("Empty", 3));
   run_for(10min);
   EXPECT_TRUE(allowed("Drifted", 3) && allowed("Underutilized", 3));
+}
+
+TEST_F(Consolidation, ABudgetThatCannotBeReadShowsOnThePool) {
+  oversized_node();
+  allow("default", "budgets: [{nodes: '5', schedule: soon, duration: 1h}]");
+  run_for(5s);
+  const api::PoolPtr pool = cluster.pools.named("default");
+  const api::Condition* const found = find_condition(pool->conditions, "BudgetsValid");
+  ASSERT_NE(found, nullptr);
+  EXPECT_EQ(found->reason, "InvalidBudget");
+  EXPECT_TRUE(found->message.contains("soon")) << found->message;
+}
+
+TEST_F(Consolidation, ABudgetThatASickNodeUsesUpIsTheRecordedReason) {
+  oversized_node();
+  deploy_on("large", "sick", 1, "8");
+  api.patch(api::Node::kind, {"", pods("sick").at(0)->node_name},
+            yaml("status: {conditions: [{type: Ready, status: 'False'}]}"));
+  allow();
+  run_for(3min);
+  EXPECT_EQ(evictions, 0);
+  EXPECT_TRUE(conditions("Retained").contains("Budget: its pool's budget is used up"));
+  EXPECT_TRUE(metrics().contains(R"(blocked_saving{blocker="budget",nodepool="default"} 0.27)"));
+}
+
+TEST_F(Consolidation, ExportsTheFleetsCostAndItsBound) {
+  oversized_node();
+  run_for(1min);
+  EXPECT_TRUE(metrics().contains("\ntenon_fleet_cost 0.37"));
+  EXPECT_TRUE(metrics().contains("\ntenon_fleet_cost_lower_bound 0.09")) << metrics();
 }
 
 TEST_F(Consolidation, ABudgetOfZeroForEmptyNodesIsNotGotRound) {

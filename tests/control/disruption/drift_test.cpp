@@ -81,6 +81,43 @@ TEST_F(Drift, OnlyATerminationGracePeriodOverridesDoNotDisrupt) {
   }
 }
 
+TEST_F(Drift, APodThatIsNotReadyHoldsNoNodeIfItsBudgetAlwaysAllowsThat) {
+  add_frozen_pool("default");
+  deploy_on("small", "web", 1, "1");
+  protect("web", 0);
+  api.patch(api::Pod::kind, pods("web").at(0)->meta.key(),
+            yaml("status: {conditions: [{type: Ready, status: 'False'}]}"));
+  edit_pool("default", new_template);
+  run_for(3min);
+  EXPECT_EQ(cloud.launches, 1);
+  api.patch(api::PodDisruptionBudget::kind, {"default", "web"},
+            yaml("spec: {unhealthyPodEvictionPolicy: AlwaysAllow}"));
+  EXPECT_TRUE(run_until([&] { return cloud.launches == 2; }));
+}
+
+TEST_F(Drift, PodsThatWaitForTheBudgetAreNotSentToANodeThatHasDriftedSince) {
+  add_frozen_pool("default");
+  deploy_on("large", "host", 1, "6");
+  deploy_on("small", "filler", 1, "2");
+  deploy_on("small", "web", 1, "1");
+  deploy_on("large", "sick", 1, "8");
+  scale("filler", 0);
+  const api::ObjectKey sick{"", pods("sick").at(0)->node_name};
+  api.patch(api::Node::kind, sick, yaml("status: {conditions: [{type: Ready, status: 'False'}]}"));
+  const auto claim_under = [&](std::string_view workload) {
+    return cluster.claim_of(*cluster.nodes.named(pods(workload).at(0)->node_name))->meta.name;
+  };
+  annotate(*pods("host").at(0), "'true'");
+  cloud.drift_by_claim[claim_under("web")] = {"AMIDrift", "There is a newer image"};
+  run_for(8min);
+  cloud.drift_by_claim[claim_under("host")] = {"AMIDrift", "There is a newer image"};
+  run_for(8min);
+  api.patch(api::Node::kind, sick, yaml("status: {conditions: [{type: Ready, status: 'True'}]}"));
+  ASSERT_TRUE(comes_to_rest());
+  EXPECT_EQ(evictions, 1);
+  EXPECT_NE(claim_under("web"), claim_under("host"));
+}
+
 TEST_F(Drift, DriftThatKeepsFailingInOnePoolDoesNotHoldUpAnother) {
   for (const char* pool : {"broken", "sound"}) {
     add_frozen_pool(pool);
@@ -152,6 +189,18 @@ TEST_F(Repair, ReplacesANodeOnceItsTolerationIsOverWhateverBudgetsAndPodsSay) {
   EXPECT_EQ(nodes().size(), 5);
   EXPECT_TRUE(std::ranges::all_of(nodes(), &api::Node::ready));
   EXPECT_EQ(running("web"), 5);
+}
+
+TEST_F(Repair, LeavesNoDeadlineOnAClaimThatItCouldNotDelete) {
+  fleet(true, 1);
+  api.intercept = [others = api.intercept](const HttpRequest& request) {
+    return request.method == "DELETE" ? ApiServer::refuse(500, "InternalError", "etcd is away")
+                                      : others(request);
+  };
+  run_for(35min);
+  for (const api::ClaimPtr& claim : claims()) {
+    EXPECT_FALSE(claim->meta.annotations.contains(api::annotation::termination_time));
+  }
 }
 
 TEST_F(Repair, StopsWhenMoreThanAFifthOfAPoolIsUnhealthy) {
