@@ -70,10 +70,7 @@ void write_left_over(Fleet& fleet, Roster& roster, Plan& plan) {
     if (fleet.waiting[id] == 0) continue;
     LeftOver& left = plan.left_over.emplace_back();
     roster.take(id, fleet.waiting[id], left.pods);
-    left.silent = fleet.deferred[id];
-    left.reason = left.silent
-                      ? "this round has used up its capacity reservation; the next falls back"
-                      : reasons.why(id);
+    left.reason = reasons.why(id);
   }
 }
 

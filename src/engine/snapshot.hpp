@@ -54,9 +54,6 @@ struct Storage {
 struct Policy {
   bool respect_preferences = true;
   bool strict_min_values = true;
-  // A pod that a reservation could hold waits, silently, when this plan has used the last slot.
-  // The next round sees the reservation full and falls back. Unset, the pod falls back at once.
-  bool wait_for_reservations = false;
 };
 
 // Everything that a decision may depend on. It shares only immutable values with the controller,

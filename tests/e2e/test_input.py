@@ -38,7 +38,9 @@ def absurd_specs():
         "selector": {"nodeSelector": {f"key-{at}": "v" for at in many}},
         "terms": {"affinity": {"nodeAffinity": {required: {"nodeSelectorTerms": terms}}}},
         "preferences": {
-            "affinity": {"nodeAffinity": {preferred: [{"weight": 1, "preference": t} for t in terms]}}
+            "affinity": {
+                "nodeAffinity": {preferred: [{"weight": 1, "preference": t} for t in terms]}
+            }
         },
         "affinities": {
             "affinity": {

@@ -139,6 +139,24 @@ TEST(DisruptionSearch, EmptiesTheNodeWhosePodsCostLeastToMove) {
   }
 }
 
+TEST(DisruptionSearch, ALeanFleetAsksMoreOfAMoveUnlessThePoolSaysOtherwise) {
+  Estate estate;
+  estate.add_node("only", "large");
+  const api::PriceMicros price = estate.standings[0].price_micros;
+  Survey survey = estate.survey();
+  EXPECT_TRUE(is_lean(survey, {}, price * 96 / 100));
+  EXPECT_FALSE(is_lean(survey, {}, price * 95 / 100));
+  const Move booked{.leavers = {{"only", "default", price / 2}}};
+  EXPECT_TRUE(is_lean(survey, {&booked, 1}, price / 2));
+
+  EXPECT_EQ(Balance(survey, false).toll(0), price / 10);
+  EXPECT_EQ(Balance(survey, true).toll(0), price * 3 / 10);
+  auto pool = std::make_shared<api::NodePool>(*survey.nodes[0].pool);
+  api::put(pool->meta.annotations, min_saving_annotation, "20%");
+  survey.nodes[0].pool = pool;
+  EXPECT_EQ(Balance(survey, true).toll(0), price / 5);
+}
+
 TEST(DisruptionSearch, SplitsOneNodeIntoSeveral) {
   Estate estate;
   estate.add_node("big", "large");

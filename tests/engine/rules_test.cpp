@@ -53,11 +53,8 @@ void run(std::initializer_list<Case> cases) {
       EXPECT_TRUE(plan.left_over.front().reason.contains(each.reason))
           << plan.left_over.front().reason;
     }
-    // A reservation's deferred pods are the only ones that a second round may launch for.
     scene.launch(plan);
-    if (!scene.snapshot.policy.wait_for_reservations) {
-      EXPECT_TRUE(scene.plan().new_nodes.empty());
-    }
+    EXPECT_TRUE(scene.plan().new_nodes.empty());
   }
 }
 
@@ -506,14 +503,7 @@ TEST(Rules, WhatALaunchGives) {
          s.add({"web"});
        },
        "main/small: 1 web"},
-      {"a reservation that is used up can defer pods",
-       [](Scene& s) {
-         s.snapshot.policy.wait_for_reservations = true;
-         s.stock({{.name = "m.2", .cpus = 2, .on_demand = 0.1, .reserved_in_a = 1}});
-         s.add({"web", 3, "cpu: 1"});
-       },
-       "main/reserved:m.2@a: 2 web, silent: 1 web"},
-      {"or let them fall back",
+      {"pods fall back from a reservation that is used up",
        [](Scene& s) {
          s.stock({{.name = "m.2", .cpus = 2, .on_demand = 0.1, .reserved_in_a = 1}});
          s.add({"web", 4, "cpu: 1"});

@@ -37,7 +37,7 @@ Result<MappedPool> beta_pool(std::string_view spec) {
 Result<MappedClass> beta_class(std::string_view spec) {
   return mapped(
       "{role: r, amiFamily: AL2023, subnetSelectorTerms: [{id: subnet-1}], "
-      "securityGroupSelectorTerms: [{name: n}]}",
+      "securityGroupSelectorTerms: [{name: nodes}]}",
       spec, [](Field object) { return map_beta_class(object["spec"]); });
 }
 

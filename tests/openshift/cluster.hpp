@@ -38,7 +38,7 @@ class TestCluster : public aws::Rig {
   Settings openshift_settings;
 
  private:
-  struct Router final : HttpClient {
+  struct Router final : tenon::HttpClient {
     explicit Router(TestCluster& owner) : cluster(owner) {}
     Task<Result<HttpResponse>> send(HttpRequest request) override;
     TestCluster& cluster;

@@ -56,11 +56,11 @@ TEST_F(Hosted, WritesNothingWhileNothingChanges) {
 TEST_F(Hosted, NodesAreAsBigAsPredictedAndHaveTheUnregisteredTaint) {
   const std::string name = add_claim();
   const control::Launched predicted = launch(name).value();
-  const sandbox::BootedNode node = boot(claim(name)).value();
+  const sandbox::BootedNode booted = boot(claim(name)).value();
   EXPECT_EQ(predicted.allocatable.get(api::resource::cpu), 1500);
   EXPECT_EQ(predicted.allocatable.get(api::resource::pods), 250);
-  EXPECT_EQ(predicted.allocatable, node.allocatable);
-  EXPECT_TRUE(has_taint(node.taints, api::unregistered_taint()));
+  EXPECT_EQ(predicted.allocatable, booted.allocatable);
+  EXPECT_TRUE(has_taint(booted.taints, api::unregistered_taint()));
 }
 
 TEST_F(Hosted, TokensRotateWithoutDriftAndNewNodesGetTheLiveOne) {

@@ -50,7 +50,9 @@ Outcome run(std::uint64_t seed, bool verbose) {
     delete_orphaned_claims(stage);
     stage.api.requests.clear();
   };
-  for (const Instant calm = stage.loop.steady() + 10min + stage.up_to(20min);
+  // Many short stories try more mixes of faults than a few long ones.
+  const Duration turmoil = 2min + stage.up_to(seed % 10 == 0 ? 28min : 4min);
+  for (const Instant calm = stage.loop.steady() + turmoil;
        stage.loop.steady() < calm && stage.violations.empty(); run_for(stage.up_to(40s))) {
     if (stage.percent(40)) users.act();
     if (stage.percent(50)) troubles.strike();

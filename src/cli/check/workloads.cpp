@@ -119,7 +119,8 @@ std::optional<Spot> pod_of(const Manifest& manifest) {
   // One that a controller made has been through the API server, and says what its template does.
   if (manifest.object["metadata"]["uid"] && manifest.object["metadata"]["ownerReferences"])
     return std::nullopt;
-  if (manifest.api_version == "v1" && kind == "Pod") return std::optional<Spot>(std::in_place, manifest);
+  if (manifest.api_version == "v1" && kind == "Pod")
+    return std::optional<Spot>(std::in_place, manifest);
   if (manifest.api_version == "batch/v1" && kind == "CronJob")
     return object["spec"]["jobTemplate"]["spec"]["template"];
   if (manifest.api_version == "batch/v1" || manifest.api_version == "apps/v1")

@@ -46,7 +46,6 @@ constexpr Metric planned_saving{"tenon_disruption_planned_saving",
 struct Searched {
   engine::disruption::Findings findings;
   std::vector<api::PriceMicros> wastes;
-  std::optional<api::PriceMicros> lower_bound_micros;
 };
 
 }  // namespace
@@ -360,15 +359,12 @@ Task<> Disruptor::search(const Census& census) {
   const std::shared_ptr<const Survey> survey = take_survey(census);
   auto work = [survey, booked = target_, stop = stop_.get_token()] {
     engine::OfferCache cache;
-    Searched result{find_moves(*survey, booked, cache, stop), wastes(*survey)};
-    // Pods that are on the move would be missing from it.
-    if (booked.empty()) result.lower_bound_micros = least_fleet_cost(*survey, cache);
-    return result;
+    return Searched{find_moves(*survey, booked, cache, stop), wastes(*survey)};
   };
   Searched searched = co_await offload(context_.loop, search_lane, std::move(work));
   searched_at_ = context_.loop.steady();
   search_time_ = *searched_at_ - began;
-  if (searched.lower_bound_micros) lower_bound_micros_ = searched.lower_bound_micros;
+  lower_bound_micros_ = searched.findings.lower_bound_micros;
 
   engine::disruption::Findings& findings = searched.findings;
   report_search(context_, findings, search_time_);

@@ -115,7 +115,7 @@ Error no_place(const Attempt& attempt) {
                           attempt.movers[left.pods.front()].pod->meta.key().text(), left.reason)};
 }
 
-Judge::Judge(const Survey& survey) : survey_(survey), balance_(survey) {}
+Judge::Judge(const Survey& survey, bool lean) : survey_(survey), balance_(survey, lean) {}
 
 bool Judge::is_spot(NodeIndex node) const {
   return api::value_of(*survey_.snapshot.nodes[node].labels, api::label::capacity_type) ==

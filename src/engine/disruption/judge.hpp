@@ -9,7 +9,7 @@ namespace tenon::engine::disruption {
 // Decides whether a move may be made. An error says why not, in words about one of its nodes.
 class Judge {
  public:
-  explicit Judge(const Survey& survey);
+  explicit Judge(const Survey& survey, bool lean = false);
 
   [[nodiscard]] const Balance& balance() const { return balance_; }
 

@@ -254,7 +254,6 @@ Attempt Layout::pose(Trial trial, Reach reach) {
   snapshot.pools = pools_;
   snapshot.daemons = survey_.snapshot.daemons;
   snapshot.policy = survey_.snapshot.policy;
-  snapshot.policy.wait_for_reservations = false;
 
   attempt.movers = movers_of(attempt.trial);
   for (const SlotId id : attempt.trial.going) charge(snapshot.pools, id, -1);

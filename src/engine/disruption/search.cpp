@@ -7,6 +7,7 @@
 
 #include "api/keys.hpp"
 #include "engine/disruption/repack.hpp"
+#include "engine/disruption/worth.hpp"
 
 namespace tenon::engine::disruption {
 namespace {
@@ -22,11 +23,11 @@ constexpr std::size_t most_pods_at_once = 400;
 
 class Search {
  public:
-  Search(const Survey& survey, std::span<const Move> booked, OfferCache& cache,
+  Search(const Survey& survey, std::span<const Move> booked, bool lean, OfferCache& cache,
          std::stop_token stop)
       : survey_(survey),
         stop_(std::move(stop)),
-        judge_(survey),
+        judge_(survey, lean),
         draft_(survey),
         agreed_(survey),
         drafter_(draft_, cache),
@@ -355,7 +356,10 @@ class Search {
 
 Findings find_moves(const Survey& survey, std::span<const Move> booked, OfferCache& cache,
                     const std::stop_token& stop) {
-  return Search(survey, booked, cache, stop).run();
+  const api::PriceMicros bound = least_fleet_cost(survey, cache);
+  Findings findings = Search(survey, booked, is_lean(survey, booked, bound), cache, stop).run();
+  findings.lower_bound_micros = bound;
+  return findings;
 }
 
 }  // namespace tenon::engine::disruption

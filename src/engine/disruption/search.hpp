@@ -13,6 +13,7 @@ struct Findings {
   std::vector<Stay> stays;
   std::vector<Score> unbalanced;  // Single nodes that only the policy Balanced keeps.
   bool complete = true;           // Else the work ran out, and some nodes are in neither list.
+  api::PriceMicros lower_bound_micros = 0;
 };
 
 // Replaces the drifted nodes, and then looks for the cheapest fleet that is worth the pods it

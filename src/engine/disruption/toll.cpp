@@ -9,14 +9,18 @@
 namespace tenon::engine::disruption {
 namespace {
 
+constexpr double lean_margin = 0.05;
+constexpr double lean_share = 0.30;
+
 bool is_balanced(const Standing& standing) {
   return standing.pool && standing.pool->policy == api::ConsolidationPolicy::balanced;
 }
 
 }  // namespace
 
-Result<MinimumSaving> minimum_saving(const api::NodePool& pool) {
+Result<MinimumSaving> minimum_saving(const api::NodePool& pool, bool lean) {
   MinimumSaving minimum;
+  if (lean) minimum.share = lean_share;
   if (const auto text = api::lookup(pool.meta.annotations, min_saving_annotation)) {
     const auto percent =
         text->ends_with('%') ? parse_number(text->substr(0, text->size() - 1)) : std::nullopt;
@@ -36,6 +40,16 @@ Result<MinimumSaving> minimum_saving(const api::NodePool& pool) {
     minimum.per_pod_micros = std::llround(*dollars * 1e6);
   }
   return minimum;
+}
+
+bool is_lean(const Survey& survey, std::span<const Move> booked,
+             api::PriceMicros lower_bound_micros) {
+  api::PriceMicros cost = 0;
+  for (NodeIndex node = 0; node < survey.nodes.size(); ++node) {
+    if (!survey.snapshot.nodes[node].deleting) cost += survey.nodes[node].price_micros;
+  }
+  for (const Move& move : booked) cost -= move.saving_micros();
+  return static_cast<double>(cost) <= (1 + lean_margin) * static_cast<double>(lower_bound_micros);
 }
 
 double move_cost(const api::Pod& pod) {
@@ -59,14 +73,15 @@ std::vector<api::PodPtr> movable_pods(const Survey& survey, NodeIndex node) {
   return pods;
 }
 
-Balance::Balance(const Survey& survey) : survey_(survey), pod_costs_(survey.nodes.size()) {
+Balance::Balance(const Survey& survey, bool lean)
+    : survey_(survey), pod_costs_(survey.nodes.size()) {
   for (NodeIndex node = 0; node < pod_costs_.size(); ++node) {
     for (const api::PodPtr& pod : survey.snapshot.nodes[node].pods) {
       if (pod->reschedulable()) pod_costs_[node] += move_cost(*pod);
     }
     if (const api::PoolPtr& pool = survey.nodes[node].pool) add(by_pool_[pool->meta.name], node);
   }
-  for (NodeIndex node = 0; node < pod_costs_.size(); ++node) tolls_.push_back(toll_of(node));
+  for (NodeIndex node = 0; node < pod_costs_.size(); ++node) tolls_.push_back(toll_of(node, lean));
 }
 
 void Balance::add(Totals& totals, NodeIndex node) const {
@@ -74,10 +89,10 @@ void Balance::add(Totals& totals, NodeIndex node) const {
   totals.cost += 1 + pod_costs_[node];
 }
 
-api::PriceMicros Balance::toll_of(NodeIndex node) const {
+api::PriceMicros Balance::toll_of(NodeIndex node, bool lean) const {
   const Standing& standing = survey_.nodes[node];
   if (!standing.pool) return 0;
-  const MinimumSaving minimum = minimum_saving(*standing.pool).value_or(MinimumSaving{});
+  const MinimumSaving minimum = minimum_saving(*standing.pool, lean).value_or(MinimumSaving{});
   const double toll = minimum.share * static_cast<double>(standing.price_micros) +
                       pod_costs_[node] * static_cast<double>(minimum.per_pod_micros);
   if (is_balanced(standing)) {

@@ -20,8 +20,13 @@ struct MinimumSaving {
   api::PriceMicros per_pod_micros = 500;
 };
 
-// From the pool's annotations.
-[[nodiscard]] Result<MinimumSaving> minimum_saving(const api::NodePool& pool);
+// From the pool's annotations. A `lean` fleet has so little left to save that the default is
+// higher.
+[[nodiscard]] Result<MinimumSaving> minimum_saving(const api::NodePool& pool, bool lean = false);
+
+// Whether the fleet, once the `booked` moves are made, is close to a cost that none can beat.
+[[nodiscard]] bool is_lean(const Survey& survey, std::span<const Move> booked,
+                           api::PriceMicros lower_bound_micros);
 
 // What it costs to move the pod, from 0 to 10. It is 1 unless a priority or a deletion cost says
 // otherwise.
@@ -33,7 +38,7 @@ struct MinimumSaving {
 // Weighs savings against the pods that they move.
 class Balance {
  public:
-  explicit Balance(const Survey& survey);
+  explicit Balance(const Survey& survey, bool lean = false);
 
   // The saving that the node's removal must earn. Those of a move's nodes add up.
   [[nodiscard]] api::PriceMicros toll(NodeIndex node) const { return tolls_[node]; }
@@ -48,7 +53,7 @@ class Balance {
   };
 
   void add(Totals& totals, NodeIndex node) const;
-  [[nodiscard]] api::PriceMicros toll_of(NodeIndex node) const;
+  [[nodiscard]] api::PriceMicros toll_of(NodeIndex node, bool lean) const;
 
   const Survey& survey_;
   std::vector<double> pod_costs_;

@@ -107,7 +107,8 @@ std::vector<api::PriceMicros> wastes(const Survey& survey) {
 
 api::PriceMicros least_fleet_cost(const Survey& survey, OfferCache& cache) {
   Snapshot afresh = survey.snapshot;
-  afresh.waiting.clear();
+  std::erase_if(afresh.waiting, [](const WaitingPod& each) { return each.planned_node.empty(); });
+  for (WaitingPod& each : afresh.waiting) each.planned_node.clear();
   afresh.nodes.clear();
   for (Pool& pool : afresh.pools) pool.usage = {};
   for (NodeIndex at = 0; at < survey.nodes.size(); ++at) {

@@ -51,7 +51,7 @@ class Appraiser {
 // For each node, an estimate of what removing or replacing it could save.
 [[nodiscard]] std::vector<api::PriceMicros> wastes(const Survey& survey);
 
-// No fleet that holds the pods which run on our nodes costs less, at today's prices.
+// No fleet that holds the pods on our nodes, and on their way there, costs less.
 [[nodiscard]] api::PriceMicros least_fleet_cost(const Survey& survey, OfferCache& cache);
 
 }  // namespace tenon::engine::disruption

@@ -205,12 +205,6 @@ class Builder {
     return false;
   }
 
-  // Whether the pod takes a reserved node or none.
-  [[nodiscard]] bool insists_on_reservation(const Item& item) const {
-    return model_.snapshot.policy.wait_for_reservations && item.alone.bought().reserved() &&
-           fits(item.alone.charge, fleet_.stock.headroom(item.alone.shop()));
-  }
-
   // `thorough` tries the nodes that are passed over while a new one can be had.
   std::optional<Choice> join(const Item& item, const Menu& menu, std::size_t& next, bool thorough) {
     const std::vector<NodeId>& ids = launched_[menu.shop->position()];
@@ -218,8 +212,7 @@ class Builder {
       const FleetNode& node = fleet_.nodes[ids[next]];
       // Room to grow is saved for the pods that must join an anchored one.
       if (!thorough && (node.anchored || item.stage->anchored)) continue;
-      auto launch = fleet_.launch_with(node, item, menu);
-      if (launch && (launch->bought().reserved() || !insists_on_reservation(item))) {
+      if (auto launch = fleet_.launch_with(node, item, menu)) {
         return Choice{&item, ids[next], std::move(*launch)};
       }
     }
@@ -236,9 +229,7 @@ class Builder {
 
     auto launch = cheapest_launch(menu, Model::lone_load(*item.stage->pods), item.needs_last_resort,
                                   &fleet_.stock);
-    if (launch && (launch->bought().reserved() || !insists_on_reservation(item))) {
-      return Choice{&item, std::nullopt, std::move(*launch)};
-    }
+    if (launch) return Choice{&item, std::nullopt, std::move(*launch)};
     std::size_t from_first = 0;
     return join(item, menu, from_first, true);
   }
@@ -250,10 +241,10 @@ class Builder {
                         fleet_.tally.crowd(*choice.item), choice.launch.price_micros());
     };
     std::optional<Choice> best;
-    const Item* refused = nullptr;
+    bool allowed = false;
     for (const Item* item : items) {
       if (!is_allowed(*item)) continue;
-      refused = item;
+      allowed = true;
       for (const Menu* menu : item->menus) {
         auto choice = best_for(*item, *menu, cursors);
         if (choice && (!best || badness(*choice) < badness(*best))) best = std::move(choice);
@@ -266,12 +257,10 @@ class Builder {
       ids.push_back(fleet_.open(*best->item, std::move(best->launch)));
     }
     if (best) return Outcome::placed;
-    if (refused == nullptr) return Outcome::exhausted;
+    if (!allowed) return Outcome::exhausted;
 
     met_limit_ = true;
-    const bool deferred = insists_on_reservation(*refused);
-    fleet_.deferred[refused->stage->class_id] = deferred;
-    return deferred || at_limit_ == AtLimit::wait ? Outcome::waits : Outcome::exhausted;
+    return at_limit_ == AtLimit::wait ? Outcome::waits : Outcome::exhausted;
   }
 
   Fleet& fleet_;

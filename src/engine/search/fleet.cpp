@@ -34,8 +34,7 @@ void FleetNode::put(const Item& item, int pods) {
   }
 }
 
-Fleet::Fleet(Model& source)
-    : model(&source), tally(source), stock(source.shops), deferred(source.classes.all.size()) {
+Fleet::Fleet(Model& source) : model(&source), tally(source), stock(source.shops) {
   for (const PodClass& pods : source.classes.all)
     waiting.push_back(static_cast<int>(pods.pods.size()));
   nodes.reserve(source.hosts.size());

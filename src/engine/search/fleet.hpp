@@ -62,7 +62,6 @@ class Fleet {
   Stock stock;
   std::vector<FleetNode> nodes;
   std::vector<int> waiting;     // By class.
-  std::vector<bool> deferred;   // By class: it waits for a reservation.
   std::vector<Placement> kept;  // Pods left where an earlier plan put them. They have no lots.
 
  private:

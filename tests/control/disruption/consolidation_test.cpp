@@ -414,7 +414,7 @@ TEST_F(Consolidation, ExportsTheFleetsCostAndItsBound) {
   oversized_node();
   run_for(1min);
   EXPECT_TRUE(metrics().contains("\ntenon_fleet_cost 0.37"));
-  EXPECT_TRUE(metrics().contains("\ntenon_fleet_cost_lower_bound 0.09")) << metrics();
+  EXPECT_TRUE(metrics().contains("\ntenon_fleet_cost_lower_bound 0.1\n"));
 }
 
 TEST_F(Consolidation, ABudgetOfZeroForEmptyNodesIsNotGotRound) {
