@@ -19,8 +19,8 @@ def package_chart(version: str, image_name: str, work: Path, out: Path) -> None:
     chart = work / "chart"
     shutil.copytree(ROOT / "charts/tenon", chart)
     text, count = re.subn(
-        r"(?m)^(  tenon\.sh/image:).*$",
-        lambda line: f"{line[1]} {json.dumps(image_name)}",
+        r"(?m)^  tenon\.sh/image:.*$",
+        lambda _: f"  tenon.sh/image: {json.dumps(image_name)}",
         (chart / "Chart.yaml").read_text(),
     )
     assert count == 1

@@ -14,6 +14,14 @@ constexpr Duration repair_grace_after_outage = 1min;
 constexpr Metric repairs{"karpenter_nodeclaims_unhealthy_disrupted_total",
                          "NodeClaims that were deleted because their node was unhealthy."};
 
+// A condition's own time holds even if it is before the Node's creation: a monitor may backdate it
+// to have the node replaced now. But the clock of a node that is starting may not be set yet, and a
+// condition may have no time at all.
+Time ailing_since(const api::Node& node, const api::Condition& condition) {
+  if (node.initialized() && condition.changed_at != Time{}) return condition.changed_at;
+  return std::max(condition.changed_at, node.meta.created_at);
+}
+
 }  // namespace
 
 Repair::Repair(Context& context)
@@ -35,7 +43,7 @@ std::optional<Repair::Ailment> Repair::ailment_of(const api::Node& node) const {
   for (const RepairPolicy& policy : context_.cloud.repair_policies()) {
     const api::Condition* const found = find_condition(node.conditions, policy.condition);
     if (found == nullptr || found->status != policy.status) continue;
-    const Time due = later(std::max(found->changed_at, node.meta.created_at), policy.toleration);
+    const Time due = later(ailing_since(node, *found), policy.toleration);
     if (!first || due < first->due) first = {&policy, due};
   }
   return first;

@@ -172,12 +172,15 @@ class Repair : public Drift {
     edit_pool("default", "spec: {disruption: {budgets: [{nodes: '0'}]}}");
     deploy_on("small", "web", 5, "2", "1Gi",
               "metadata: {annotations: {karpenter.sh/do-not-disrupt: 'true'}}");
-    for (const control::NodePtr& node : nodes() | std::views::take(sick)) {
-      api.patch(api::Node::kind, node->meta.key(),
-                yaml(fmt::format("status: {{conditions: [{{type: Ready, status: 'False', "
-                                 "lastTransitionTime: '{}'}}]}}",
-                                 format_time(loop.now()))));
-    }
+    for (const control::NodePtr& node : nodes() | std::views::take(sick)) sicken(*node, loop.now());
+  }
+
+  void sicken(const api::Node& node, std::optional<Time> since) {
+    const std::string time = since ? fmt::format("'{}'", format_time(*since)) : "null";
+    api.patch(api::Node::kind, node.meta.key(),
+              yaml(fmt::format("status: {{conditions: [{{type: Ready, status: 'False', "
+                               "lastTransitionTime: {}}}]}}",
+                               time)));
   }
 };
 
@@ -201,6 +204,36 @@ TEST_F(Repair, LeavesNoDeadlineOnAClaimThatItCouldNotDelete) {
   for (const api::ClaimPtr& claim : claims()) {
     EXPECT_FALSE(claim->meta.annotations.contains(api::annotation::termination_time));
   }
+}
+
+TEST_F(Repair, BelievesAConditionThatIsOlderThanItsNode) {
+  fleet(true, 0);
+  sicken(*nodes().front(), loop.now() - 2h);
+  run_for(5min);
+  EXPECT_EQ(cloud.launches, 6);
+  EXPECT_TRUE(std::ranges::all_of(nodes(), &api::Node::ready));
+}
+
+TEST_F(Repair, CountsFromTheNodesCreationIfTheConditionHasNoTime) {
+  fleet(true, 0);
+  sicken(*nodes().front(), std::nullopt);
+  run_for(5min);
+  EXPECT_EQ(cloud.launches, 5);
+  run_for(30min);
+  EXPECT_EQ(cloud.launches, 6);
+}
+
+TEST_F(Repair, DoesNotBelieveTheClockOfANodeThatIsStarting) {
+  settings.node_repair = true;
+  start();
+  add_frozen_pool("default", "{startupTaints: [{key: warming-up, effect: NoSchedule}]}");
+  deploy("web", 1);
+  ASSERT_TRUE(run_until([&] { return !nodes().empty() && nodes().front()->registered(); }));
+  sicken(*nodes().front(), loop.now() - 2h);
+  run_for(25min);
+  EXPECT_EQ(events("NodeRepair"), "");
+  run_for(10min);
+  EXPECT_NE(events("NodeRepair"), "");
 }
 
 TEST_F(Repair, StopsWhenMoreThanAFifthOfAPoolIsUnhealthy) {
