@@ -1,4 +1,5 @@
 #include <benchmark/benchmark.h>
+#include <fmt/ranges.h>
 
 #include "base/text.hpp"
 #include "bench/memory.hpp"

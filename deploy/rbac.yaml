@@ -147,11 +147,6 @@ rules:
     resourceNames: [worker-user-data, worker-user-data-managed]
     verbs: [get]
 
-  # A hosted cluster's teardown.
-  - apiGroups: [karpenter.sh]
-    resources: [nodepools]
-    verbs: [delete]
-
   # Each OpenshiftEC2NodeClass gets an EC2NodeClass, which an admission policy protects.
   - apiGroups: [karpenter.hypershift.openshift.io]
     resources: [openshiftec2nodeclasses]

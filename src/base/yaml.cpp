@@ -77,16 +77,15 @@ std::string_view view(const yaml_char_t* text) {
 // Where a value starts, and those within it.
 struct Lines {
   std::size_t line = 0;
-  std::vector<std::pair<FieldPath::value_type, Lines>> inner;
+  FieldPath::value_type step;  // The way to it from its parent.
+  std::vector<Lines> inner;
 
   [[nodiscard]] std::size_t of(std::span<const FieldPath::value_type> path) const {
     if (path.empty()) return line;
     const auto* const index = std::get_if<std::size_t>(&path.front());
-    if (index != nullptr)
-      return *index < inner.size() ? inner[*index].second.of(path.subspan(1)) : line;
-    const auto found = std::ranges::find_last(inner, path.front(),
-                                              [](const auto& each) -> auto& { return each.first; });
-    return found.empty() ? line : found.front().second.of(path.subspan(1));
+    if (index != nullptr) return *index < inner.size() ? inner[*index].of(path.subspan(1)) : line;
+    const auto found = std::ranges::find_last(inner, path.front(), &Lines::step);
+    return found.empty() ? line : found.front().of(path.subspan(1));
   }
 };
 
@@ -194,7 +193,7 @@ class Reader {
   }
 
   static Lines* note_line(Lines* lines, FieldPath::value_type step, std::size_t line) {
-    return &lines->inner.emplace_back(std::move(step), Lines{line}).second;
+    return &lines->inner.emplace_back(line, std::move(step));
   }
 
   json::Value read_list(std::size_t depth, Lines* lines) {

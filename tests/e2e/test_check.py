@@ -38,7 +38,7 @@ def rule(key, operator, *values, **more):
 
 
 POOL = changed(node_pool("web"), f"{RULES}[0]", rule("kubernetes.io/arch", "In", "amd64"))
-CLASS = node_class()
+CLASS = node_class(amiSelectorTerms=[{"alias": "al2023@v20251201"}])
 APP = deployment("web")
 PROVISIONER = {
     "apiVersion": "karpenter.sh/v1alpha5",
@@ -63,7 +63,7 @@ OPENSHIFT_CLASS = {
     "apiVersion": "karpenter.hypershift.openshift.io/v1",
     "kind": "OpenshiftEC2NodeClass",
     "metadata": {"name": "own"},
-    "spec": {},
+    "spec": {"tags": {"team": "a"}},
 }
 OVERLAY = {
     "apiVersion": "karpenter.sh/v1alpha1",
@@ -143,6 +143,7 @@ OTHER_ERRORS = [
     (CLASS, DISK, disk(volumeSize="9Gi", volumeType="gp3", kmsKeyID="<key>"), "not a KMS key"),
     (CUSTOM, "spec.userData", IGNITION + IGNITION, "JSON"),
     (CUSTOM, "spec.userData", "#" * 20_000, "16384"),
+    (OPENSHIFT_CLASS, DISK, disk(volumeSizeGiB=9, volumeType="GP3", kmsKeyID="x"), "not a KMS key"),
     (BETA_POOL, "spec.disruption.ttlSecondsAfterEmpty", 30, "no such field"),
 ]
 WARNINGS = [
@@ -301,7 +302,7 @@ def test_spot_is_judged_by_the_chart_values_and_the_pods():
 def test_every_file_is_reported_with_its_lines(tmp_path, encoding):
     wrong = changed(changed(POOL, "spec.weight", 0), "spec.limits", {"memory": 9})
     texts = {
-        "a.yaml": "kind: [NodePool\n",
+        "a.yaml": "kind: NodePool: web\n",
         "b.yaml": yaml.dump_all([CLASS, wrong]),
         "c.json": json.dumps({"kind": "List", "items": [APP, wrong]}, indent=1),
     }

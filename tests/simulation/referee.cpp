@@ -12,7 +12,7 @@ namespace {
 namespace condition = api::condition;
 
 // Longer than a step may wait for its replacements.
-constexpr Duration memory = 15min;
+constexpr Duration hindsight = 15min;
 // Longer than a node rests after a move.
 constexpr Duration rest = 12min;
 // The most that a controller's clock is ever ahead.
@@ -214,7 +214,7 @@ std::vector<api::PodPtr> Referee::pods_of(std::string_view provider_id) const {
 }
 
 Referee::Bounds Referee::bounds_of(std::string_view pool_name) const {
-  const Instant since = stage_.loop.steady() - memory;
+  const Instant since = stage_.loop.steady() - hindsight;
   std::int64_t nodes = std::ranges::count(stage_.cluster.claims.all(), pool_name,
                                           [](const auto& claim) { return claim->pool_name(); });
   for (const auto& [went_at, pool] : past_claims_) nodes += went_at > since && pool == pool_name;

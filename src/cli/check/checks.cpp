@@ -8,6 +8,7 @@
 #include "api/node_overlay.hpp"
 #include "cli/check/spelling.hpp"
 #include "cli/convert/upgrade.hpp"
+#include "openshift/classes/node_class.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -48,6 +49,7 @@ void add_object(const Manifest& manifest, Setting& setting, Findings& findings) 
   findings.attempt(manifest, [&] {
     if (is_kind(manifest, api::NodePool::kind)) add_pool(manifest, setting, findings);
     if (is_kind(manifest, aws::NodeClass::kind)) add_class(manifest, setting, findings);
+    if (is_kind(manifest, openshift::NodeClass::kind)) check_openshift_class(manifest, findings);
     if (is_kind(manifest, api::CapacityBuffer::kind))
       std::ignore = api::read_capacity_buffer(manifest.object);
     if (!is_kind(manifest, api::NodeOverlay::kind)) return;

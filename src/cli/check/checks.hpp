@@ -38,7 +38,7 @@ void check_placeholders(const Spot& spot, Findings& findings);
 // These throw `FieldError` if the object cannot be read, and else add it to the setting.
 void add_pool(const Manifest& manifest, Setting& setting, Findings& findings);
 void add_class(const Manifest& manifest, Setting& setting, Findings& findings);
-void add_openshift_class(const Manifest& manifest, Setting& setting, Findings& findings);
+void check_openshift_class(const Manifest& manifest, Findings& findings);
 // False if the document is not that.
 bool add_chart_values(const Manifest& document, Setting& setting, Findings& findings);
 

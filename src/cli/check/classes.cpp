@@ -1,9 +1,11 @@
 #include <algorithm>
 
+#include "aws/ignition.hpp"
 #include "aws/user_data.hpp"
 #include "base/text.hpp"
 #include "cli/check/checks.hpp"
 #include "cli/check/spelling.hpp"
+#include "openshift/classes/node_class.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -22,7 +24,7 @@ void check_user_data(const Spot& spot, const aws::NodeClass& node_class, Finding
         Severity::error, spot,
         {fmt::format("comes to {} bytes, and EC2 takes {}", rendered->size(), aws::user_data_limit),
          "put the long parts into the image, or fetch them at boot"});
-  } else if (false /*OS*/) {
+  } else if (const auto pointer = aws::read_ignition(spot.text()); pointer && pointer->has_token) {
     findings.add(
         Severity::warning, spot,
         {"holds a copy of an Ignition token, which dies within hours, and then no node joins",
@@ -80,13 +82,32 @@ void add_class(const Manifest& manifest, Setting& setting, Findings& findings) {
     findings.add(Severity::note, spec["amiSelectorTerms"],
                  {"AL2 has no images from Kubernetes 1.33", "move to al2023@latest before then"});
   }
-  if (true /*OS*/) return;
+  const auto pointer = aws::read_ignition(spec["userData"].text());
+  if (!pointer) return;
   setting.openshift = true;
-  if (node_class.spec.instance_profile.ends_with("-worker") && true /*OS*/) {
+  if (node_class.spec.instance_profile.ends_with("-worker") && !pointer->has_token) {
     findings.add(
         Severity::note, spec["instanceProfile"],
         {"only hosted clusters have the profile <infra>-worker and the group <infra>-default-sg",
          "on a standalone cluster, use the class `default`, which follows the MachineSets"});
+  }
+}
+
+void check_openshift_class(const Manifest& manifest, Findings& findings) {
+  const openshift::NodeClass node_class = openshift::read_node_class(manifest.object);
+  for (const api::Warning& warning : node_class.warnings) {
+    findings.add_message(Severity::warning, manifest, warning.message);
+  }
+  if (manifest.name == openshift::default_class && !manifest.object["status"]) {
+    findings.add(Severity::warning, Spot(manifest)["metadata"]["name"],
+                 {"the controller keeps the class default, and undoes changes to it",
+                  "give this one another name"});
+  }
+  // The rest is judged as the EC2NodeClass that it becomes, whose paths are the same.
+  const json::Object generated{{"metadata", json::Object{{"name", manifest.name}}},
+                               {"spec", node_class.fields}};
+  if (const auto read = read_json(json::text(generated), aws::read_node_class)) {
+    report_problems(manifest, read->spec, findings);
   }
 }
 
