@@ -13,7 +13,7 @@ using control::Drift;
 using Finding = Result<std::optional<Drift>>;
 
 std::string describe_change(const NodeClass& node_class, const api::NodeClaim& claim) {
-  const std::string sentence =
+  std::string sentence =
       fmt::format("EC2NodeClass {} has changed since the launch", node_class.meta.name);
   const Result<api::Labels> at_launch =
       read_json(api::value_of(claim.meta.annotations, annotation::field_hashes), api::read_labels);

@@ -243,7 +243,8 @@ def test_each_mistake_gives_one_finding(severity, document, path, value, words):
 def test_what_is_valid_gives_nothing():
     for document, path, value in VALID:
         assert findings(*among_others(changed(document, path, value))) == [], path
-    assert findings(json.loads(printed_policy()), POOL, CLASS, VALUES, notes=True) == []
+    policy = json.loads(printed_policy("--interruption-queue=demo"))
+    assert findings(policy, POOL, CLASS, VALUES, notes=True) == []
     assert run("tenon", "check", "--strict", "-f", ROOT / "examples").returncode == 0
     assert run("tenon", "check", "-f", ROOT / "deploy").returncode == 0
 

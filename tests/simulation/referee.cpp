@@ -71,6 +71,7 @@ void Referee::on_claim(const api::ClaimPtr& before, const api::ClaimPtr& after) 
     past_claims_.emplace_back(changed_at_, claim.pool_name());
     return;
   }
+  if (before && before->is(condition::disruption_reason)) marked_at_[name] = stage_.loop.steady();
   was_ready_[name] |= claim.is(condition::initialized);
   if (const std::string token = launch_token(after); token != launch_token(before)) {
     ++launches_left_[token];
@@ -86,11 +87,16 @@ void Referee::on_claim(const api::ClaimPtr& before, const api::ClaimPtr& after) 
 void Referee::judge_launch(const api::NodeClaim& claim) {
   stage_.tell(fmt::format("claim {} has {}, a {}", claim.meta.name, claim.provider_id,
                           api::value_of(claim.meta.labels, api::label::instance_type)));
-  // A node that is being replaced no longer counts.
+  // A node that is being replaced no longer counts, so a step that is called off can leave too many.
+  const auto was_to_go = [&](const api::NodeClaim& each) {
+    const auto marked = marked_at_.find(each.meta.name);
+    return each.is(condition::disruption_reason) ||
+           (marked != marked_at_.end() && stage_.loop.steady() < marked->second + hindsight);
+  };
   std::int64_t cpu_milli = 0;
   for (const api::ClaimPtr& each : stage_.cluster.claims.all()) {
     if (each->pool_name() == claim.pool_name() && !each->meta.deleting() &&
-        !each->is(condition::disruption_reason) && !excused_.contains(each->provider_id)) {
+        !was_to_go(*each) && !excused_.contains(each->provider_id)) {
       cpu_milli += each->capacity.get(api::resource::cpu);
     }
   }

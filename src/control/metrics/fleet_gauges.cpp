@@ -1,7 +1,7 @@
 #include "control/metrics/fleet_gauges.hpp"
 
 #include <map>
-#include <unordered_map>
+#include <map>
 
 #include "control/metrics/units.hpp"
 
@@ -31,7 +31,7 @@ void export_resources(const Metrics::SetGauge& set, const Metric& gauge, const s
 void export_utilization(const Cluster& cluster, const Metrics::SetGauge& set) {
   api::Resources allocatable;
   for (const NodePtr& node : cluster.nodes.all()) allocatable += node->allocatable;
-  std::unordered_map<const api::PodShape*, double> replicas;
+  std::map<const api::PodShape*, double> replicas;
   for (const api::PodPtr& pod : cluster.pods.all()) {
     if (!pod->node_name.empty() && !pod->terminal()) ++replicas[pod->shape.get()];
   }

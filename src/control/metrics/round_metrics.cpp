@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
+#include <map>
 
 #include "api/keys.hpp"
 
@@ -83,7 +83,7 @@ void RoundMetrics::begin(const Situation& situation) {
   }
   began_ = context_.loop.steady();
   waiting_ = snapshot.waiting.size();
-  std::unordered_map<const api::PodShape*, std::size_t> replicas;
+  std::map<const api::PodShape*, std::size_t> replicas;
   for (const engine::WaitingPod& each : snapshot.waiting) {
     if (needs_capacity(*each.pod)) ++replicas[each.pod->shape.get()];
   }

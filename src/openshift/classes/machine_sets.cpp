@@ -74,7 +74,7 @@ Result<std::string> user_data_in(const Result<std::string>& secret, const std::s
     return no_boot_data(what + " cannot be read; let the controller `get` it");
   }
   if (!secret) return no_boot_data(what + ", which the MachineSets name, does not exist");
-  const std::string text = read_json(*secret, [](Field root) {
+  std::string text = read_json(*secret, [](Field root) {
                              return base64_decode(root["data"]["userData"].view()).value_or("");
                            }).value_or("");
   if (!aws::read_ignition(text)) return no_boot_data(what + " has no Ignition config in userData");

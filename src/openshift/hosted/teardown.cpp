@@ -127,7 +127,8 @@ Task<Result<bool>> Teardown::terminate_by_tag() {
   for (const auto& outcome : outcomes) {
     if (!outcome) co_return std::unexpected(outcome.error());
   }
-  co_return instances->empty();
+  const bool all_gone = instances->empty();
+  co_return all_gone;
 }
 
 }  // namespace tenon::openshift
