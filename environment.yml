@@ -46,6 +46,7 @@ dependencies:
   - botocore
   - pyyaml
   - moto
+  - jsonpath-ng  # For moto's EventBridge.
   - opentofu
   - terraform-provider-aws 6.*
   - terraform-provider-helm 3.*

@@ -136,7 +136,7 @@ std::string node_claim_json(int index) {
   Object meta = machine_metadata(fmt::format("general-purpose-{:05x}", index), index);
   meta["ownerReferences"] = owned_by("karpenter.sh/v1", "NodePool", "general-purpose");
   Array types;
-  for (int at = 0; at < 60; ++at) types.emplace_back(fmt::format("m{}i.{}xlarge", at / 9, at % 9));
+  for (int at = 0; at < 400; ++at) types.emplace_back(fmt::format("m{}i.{}xlarge", at / 9, at % 9));
   Array requirements{Object{{"key", "node.kubernetes.io/instance-type"},
                             {"operator", "In"},
                             {"values", std::move(types)}}};

@@ -180,7 +180,8 @@ std::shared_ptr<const PodShape> PodShapes::intern(PodShape shape) {
     std::erase_if(by_hash_, [](const auto& entry) { return entry.second.expired(); });
     sweep_at_ = 2 * by_hash_.size() + 64;
   }
-  auto shared = std::make_shared<const PodShape>(std::move(shape));
+  // A copy has no spare capacity.
+  auto shared = std::make_shared<const PodShape>(std::as_const(shape));
   by_hash_.emplace(hash, shared);
   return shared;
 }

@@ -14,6 +14,13 @@ NodeTerm read_allowed_topology(Field field) {
           })}};
 }
 
+// Storage objects are as many as pods, and nothing reads what else describes them.
+Metadata bare(Metadata meta) {
+  meta.annotations = Labels();
+  meta.finalizers = std::vector<std::string>();
+  return meta;
+}
+
 }  // namespace
 
 PersistentVolumeClaim read_volume_claim(Field object) {
@@ -26,12 +33,13 @@ PersistentVolumeClaim read_volume_claim(Field object) {
     claim.storage_class = *name;
   }
   claim.bind_completed = claim.meta.annotations.contains("pv.kubernetes.io/bind-completed");
+  claim.meta = bare(std::move(claim.meta));
   return claim;
 }
 
 PersistentVolume read_volume(Field object) {
   const Field spec = object["spec"];
-  return {.meta = read_metadata(object),
+  return {.meta = bare(read_metadata(object)),
           .driver = spec["csi"]["driver"].string(spec["awsElasticBlockStore"] ? ebs_driver : ""),
           .node_terms = read_node_terms(spec["nodeAffinity"]["required"]["nodeSelectorTerms"]),
           .local = spec["local"] || spec["hostPath"]};
@@ -56,7 +64,7 @@ CsiNode read_csi_node(Field object) {
 }
 
 VolumeAttachment read_volume_attachment(Field object) {
-  return {.meta = read_metadata(object),
+  return {.meta = bare(read_metadata(object)),
           .node_name = object["spec"]["nodeName"].string(),
           .volume_name = object["spec"]["source"]["persistentVolumeName"].string()};
 }

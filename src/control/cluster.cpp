@@ -29,12 +29,18 @@ Ptr only_one(const std::vector<Ptr>& found) {
   return found.size() == 1 ? found.front() : nullptr;
 }
 
+api::NodeClaim read_lean_claim(Field object) {
+  api::NodeClaim claim = api::read_node_claim(object);
+  if (claim.is(api::condition::initialized)) claim.spec.requirements = std::vector<api::Expression>();
+  return claim;
+}
+
 }  // namespace
 
-Cluster::Cluster(kube::Client& client)
+Cluster::Cluster(kube::Client& client, SpentTypes spent_types)
     : pods(client, [this](Field object) { return api::salvage_pod(object, shapes_); }),
       nodes(client, api::read_node),
-      claims(client, api::read_node_claim),
+      claims(client, spent_types == SpentTypes::keep ? api::read_node_claim : read_lean_claim),
       pools(client, api::read_node_pool),
       daemon_sets(client, api::read_daemon_set),
       pod_budgets(client, api::read_pod_disruption_budget),

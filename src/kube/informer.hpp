@@ -1,9 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <ranges>
+#include <set>
+#include <tuple>
 #include <vector>
 
 #include "kube/mirror.hpp"
@@ -24,11 +25,13 @@ class Informer final : public Mirror {
 
   [[nodiscard]] Ptr find(const ObjectKey& key) const {
     const auto found = objects_.find(key);
-    return found == objects_.end() ? nullptr : found->second;
+    return found == objects_.end() ? nullptr : found->object;
   }
   [[nodiscard]] Ptr named(std::string_view name) const { return find({{}, std::string(name)}); }
   // In key order. The cache moves on while a task waits, so copy what is needed first.
-  [[nodiscard]] auto all() const { return std::views::values(objects_); }
+  [[nodiscard]] auto all() const {
+    return std::views::transform(objects_, [](const Entry& each) -> const Ptr& { return each.object; });
+  }
   [[nodiscard]] std::size_t size() const { return objects_.size(); }
 
   // What a listener uses must live as long as the informer runs.
@@ -44,6 +47,20 @@ class Informer final : public Mirror {
   }
 
  private:
+  // An object is its own key, as a copy of its name would take a tenth of a pod's memory.
+  struct Entry {
+    mutable Ptr object;
+  };
+  struct ByKey {
+    using is_transparent = void;
+
+    static auto key(const ObjectKey& each) { return std::tie(each.ns, each.name); }
+    static auto key(const Entry& each) {
+      return std::tie(each.object->meta.ns, each.object->meta.name);
+    }
+    bool operator()(const auto& left, const auto& right) const { return key(left) < key(right); }
+  };
+
   Result<Ptr> newest(const ObjectKey& key, const Result<>& written) const {
     if (!written) return std::unexpected(written.error());
     if (Ptr object = find(key)) return object;
@@ -52,25 +69,28 @@ class Informer final : public Mirror {
 
   std::uint64_t version_of(const ObjectKey& key) const override {
     const auto found = objects_.find(key);
-    return found == objects_.end() ? 0 : found->second->meta.resource_version;
-  }
-
-  std::vector<ObjectKey> keys() const override {
-    std::vector<ObjectKey> found;
-    found.reserve(objects_.size());
-    for (const auto& entry : objects_) found.push_back(entry.first);
-    return found;
+    return found == objects_.end() ? 0 : found->object->meta.resource_version;
   }
 
   void store(const ObjectKey& key, Field object) override {
     const Ptr after = std::make_shared<const T>(read_(object));
     // A name that was reused while we were not watching is two objects.
     if (const Ptr known = find(key); known && known->meta.uid != after->meta.uid) erase(key);
-    announce(std::exchange(objects_[key], after), after);
+    const auto [entry, is_new] = objects_.emplace(after);
+    announce(is_new ? nullptr : std::exchange(entry->object, after), after);
   }
 
   void erase(const ObjectKey& key) override {
-    if (auto entry = objects_.extract(key)) announce(entry.mapped(), nullptr);
+    const auto found = objects_.find(key);
+    if (found != objects_.end()) announce(objects_.extract(found).value().object, nullptr);
+  }
+
+  void erase_where(const std::function<bool(std::uint64_t)>& is_gone) override {
+    std::vector<Ptr> gone;
+    for (const Ptr& object : all()) {
+      if (is_gone(object->meta.resource_version)) gone.push_back(object);
+    }
+    for (const Ptr& object : gone) erase(object->meta.key());
   }
 
   void announce(const Ptr& before, const Ptr& after) const {
@@ -78,7 +98,7 @@ class Informer final : public Mirror {
   }
 
   Read read_;
-  std::map<ObjectKey, Ptr> objects_;
+  std::set<Entry, ByKey> objects_;
   std::vector<Listener> listeners_;
 };
 

@@ -117,23 +117,28 @@ Task<Result<>> Mirror::catch_up(std::string field_selector) {
 }
 
 Task<Result<>> Mirror::list() {
-  std::set<ObjectKey> listed;
+  // No two objects share a version, and it takes far less memory than a name.
+  std::vector<std::uint64_t> listed;
+  std::set<ObjectKey> still_unreadable;
   std::uint64_t version = 0;
   const Result<> read = co_await read_pages({}, [&](Field page) {
     version = version_in(page);
     if (version < seen_version_ && listed.empty()) start_over();
     for (const Field& item : page["items"].items()) {
-      listed.insert(key_of(item));
+      listed.push_back(version_in(item));
       apply(item);
+      if (unreadable_.contains(key_of(item))) still_unreadable.insert(key_of(item));
     }
   });
   if (!read) co_return read;
 
   // What we wrote since the list began is missing from it, but not gone.
-  for (const ObjectKey& key : keys()) {
-    if (!listed.contains(key) && version_of(key) <= version) erase(key);
-  }
-  std::erase_if(unreadable_, [&](const auto& entry) { return !listed.contains(entry.first); });
+  std::ranges::sort(listed);
+  erase_where([&](std::uint64_t stored) {
+    return stored <= version && !std::ranges::binary_search(listed, stored);
+  });
+  std::erase_if(unreadable_,
+                [&](const auto& entry) { return !still_unreadable.contains(entry.first); });
   seen_version_ = version;
   synced_ = true;
   listed_at_ = client_.loop().now();
@@ -144,7 +149,7 @@ Task<Result<>> Mirror::list() {
 // Versions went backwards, so etcd was restored from a backup and nothing that we hold is true.
 void Mirror::start_over() {
   seen_version_ = 0;
-  for (const ObjectKey& key : keys()) erase(key);
+  erase_where([](std::uint64_t) { return true; });
 }
 
 Task<Result<>> Mirror::watch() {

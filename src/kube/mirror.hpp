@@ -54,9 +54,9 @@ class Mirror {
  private:
   // Zero for an object that is not stored.
   [[nodiscard]] virtual std::uint64_t version_of(const ObjectKey& key) const = 0;
-  [[nodiscard]] virtual std::vector<ObjectKey> keys() const = 0;
   virtual void store(const ObjectKey& key, Field object) = 0;
   virtual void erase(const ObjectKey& key) = 0;
+  virtual void erase_where(const std::function<bool(std::uint64_t version)>& is_gone) = 0;
 
   Task<> follow();
   Task<Result<>> list();

@@ -160,6 +160,7 @@ def sandbox(start_sandbox):
     sandbox.apply(pool("guarded", types=["m5.4xlarge", "m5.large"], disruption=AT_ONCE))
     sandbox.kubectl("delete", "nodeclaim", "--wait=false", "-l", "karpenter.sh/nodepool=draining")
     wait_for(lambda: "sold out" in controller_events(sandbox, "scarce"), "EC2 to be sold out")
+    wait_for(lambda: sandbox.get("pvc", "far")["status"]["phase"] == "Bound", "the volume")
     return sandbox
 
 

@@ -57,6 +57,8 @@ def assert_no_errors(cluster):
 def assert_pods_are_admitted(cluster):
     """The restricted constraint would keep the chart's pods from being created."""
     wait_for(lambda: len(cluster.get("pods", namespace="karpenter")) == 2, "the chart's pods")
+    # With no other nodes they would wait, and take Tenon's in the moment before those have labels.
+    cluster.oc("-nkarpenter", "scale", "deployment", "karpenter", "--replicas=0")
 
 
 class TestDay2:

@@ -43,7 +43,7 @@ View::View(Loop& loop, HttpClient& http, kube::Config config, kube::RateLimit li
       read_only_(http, [] { return true; }),
       client_(loop, read_only_, std::move(config), limit),
       events_(client_),
-      cluster_(client_),
+      cluster_(client_, control::Cluster::SpentTypes::keep),
       cloud_(client_, cluster_, std::move(assumed.catalog)),
       context_{{loop, random_, metrics_, client_, events_, cluster_}, cloud_, settings_} {
   // The caches would log what the commands say in their own words.

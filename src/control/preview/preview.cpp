@@ -299,8 +299,12 @@ std::vector<Obstacle> Preview::obstacles_to(const Machine& machine, DisruptionRe
   }
   if (const auto objected = eligibility.objection(machine, reason)) {
     add(objected);
+    const PodBudgets budgets(context_.cluster);
     for (const api::PodPtr& pod : context_.cluster.pods_on(machine.node->meta.name)) {
       add(eligibility.objection(*pod));
+      if (auto refusal = budgets.refusal(*pod)) {
+        add(Obstacle{Obstacle::Kind::pod_budget, std::move(*refusal)});
+      }
     }
   }
   if (allowances.allowed(pool->meta.name, reason) == 0 &&
