@@ -120,8 +120,11 @@ Result<std::string> bottlerocket_settings(const NodeClass& node_class, const Boo
   try {
     own = toml::parse(node_class.spec.user_data);
   } catch (const toml::parse_error& error) {
-    return fail(ErrorKind::invalid, "Bottlerocket takes TOML; line {}: {}",
-                error.source().begin.line, error.description());
+    // The rest of the description quotes the text, which may be a secret.
+    const std::string_view cause = error.description();
+    return fail(ErrorKind::invalid, "Bottlerocket takes TOML; line {}, column {}: {}",
+                error.source().begin.line, error.source().begin.column,
+                cause.substr(0, cause.find_first_of(":'")));
   }
   toml::table* const settings = table_at(own, "settings");
   toml::table* const kubernetes = settings != nullptr ? table_at(*settings, "kubernetes") : nullptr;

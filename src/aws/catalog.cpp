@@ -147,7 +147,10 @@ api::Catalog build_catalog(const RegionTypes& types, const NodeClass& node_class
     api::InstanceType& entry =
         catalog.types.emplace_back(hardware.name, labels_under(type, spec.family),
                                    std::move(size.capacity), std::move(size.allocatable));
-    const bool launchable = suits(hardware, spec, inputs.placement_group) &&
+    // A kubelet that is to reserve more than there is does not start.
+    const bool has_room = entry.allocatable.get(api::resource::memory) > 0 &&
+                          entry.allocatable.get(api::resource::cpu) > 0;
+    const bool launchable = has_room && suits(hardware, spec, inputs.placement_group) &&
                             node_class.status.image_for(*entry.labels) != nullptr;
     entry.attach_limits.set("ebs.csi.aws.com", predict_volume_limit(hardware, spec));
     entry.offerings.reserve(stalls.size());

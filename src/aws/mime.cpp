@@ -78,7 +78,9 @@ Result<std::vector<MimePart>> parse_mime(std::string_view text) {
     if (trim(line) == closing) return parts;
     part_start = at + line.size() + 1;
   }
-  return fail(ErrorKind::invalid, "the MIME archive does not end; add the line {}", closing);
+  return fail(
+      ErrorKind::invalid,
+      "the MIME archive does not end; add its boundary as a last line, with -- on either side");
 }
 
 std::string write_mime(const std::vector<MimePart>& parts) {

@@ -157,7 +157,12 @@ Result<std::string> amazon_linux(const ClassSpec& spec, const Bootstrap& bootstr
         lower_case(part.header("Content-Transfer-Encoding")) == "base64") {
       continue;
     }
-    if (const auto yaml = parse_yaml(part.body); !yaml) return fail("its NodeConfig", yaml.error());
+    if (const auto yaml = parse_yaml(part.body); !yaml) {
+      // What follows the line number may quote the text, which may be a secret.
+      const std::string_view cause = yaml.error().message;
+      return fail(ErrorKind::invalid, "its NodeConfig is not valid YAML; mend {}",
+                  cause.substr(0, cause.find(':')));
+    }
   }
   // Last, so that its values win.
   parts->push_back(spec.family == Family::al2 ? bootstrap_script(spec, bootstrap)

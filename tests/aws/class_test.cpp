@@ -79,7 +79,7 @@ TEST(Class, SaysWhyItIsNotReady) {
       {"userData: 'MIME-Version: 1.0'", condition::validation_succeeded, "UserDataParseFailed",
        "multipart"},
       {"userData: 'kind: [NodeConfig'", condition::validation_succeeded, "UserDataParseFailed",
-       "NodeConfig: line"},
+       "not valid YAML; mend line 1"},
       {"{amiFamily: Bottlerocket, userData: 'a = '}", condition::validation_succeeded,
        "UserDataParseFailed", "TOML; line 1"},
       {"{amiFamily: Bottlerocket, userData: 'settings = 1'}", condition::validation_succeeded,
@@ -100,6 +100,18 @@ TEST(Class, SaysWhyItIsNotReady) {
     EXPECT_TRUE(has(found.message, c.message));
     EXPECT_TRUE(failed_with(rig.launch(rig.add_claim()), ErrorKind::not_ready));
   }
+}
+
+TEST(Class, ATypeWithNothingLeftForPodsIsNotOnOffer) {
+  Rig rig;
+  rig.with_class("kubelet: {systemReserved: {memory: 9Gi}}");
+  const auto catalog = rig.catalog();
+  for (const api::InstanceType& type : catalog->types) {
+    EXPECT_EQ(std::ranges::any_of(type.offerings, &api::Offering::available),
+              type.allocatable.get("memory") > 0)
+        << type.name;
+  }
+  EXPECT_EQ(catalog->find("m5.large")->allocatable.get("memory"), 0);
 }
 
 TEST(Class, WarnsOfPublicSubnetsAmongPrivateOnes) {

@@ -133,7 +133,10 @@ def test_no_secret_reaches_a_log_an_event_a_condition_or_a_metric(start_sandbox)
     bottlerocket = [{"alias": "bottlerocket@latest"}]
     archive = f'MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="{canary}"\n\n{canary}'
     broken = {
-        "toml": node_class("toml", amiSelectorTerms=bottlerocket, userData=f"key = {canary} ="),
+        "toml": node_class(
+            "toml", amiSelectorTerms=bottlerocket, userData=f"{canary} = 1\n{canary} = 2"
+        ),
+        "yaml": node_class("yaml", userData=f"apiVersion: node.eks.aws/v1alpha1\nkey: *{canary}"),
         "mime": node_class("mime", userData=archive),
         "large": node_class("large", userData=f"#!/bin/sh\n{canary * 2000}"),
     }

@@ -65,11 +65,13 @@ class TestDay2:
     """Tenon inside a hosted cluster. The tests follow each other."""
 
     @pytest.fixture(scope="class")
-    def cluster(self, start_cluster):
+    @staticmethod
+    def cluster(start_cluster):
         return start_cluster("openshift", POLICIES["day-2"])
 
     @pytest.fixture(scope="class")
-    def release(self, cluster):
+    @staticmethod
+    def release(cluster):
         endpoint = "https://kubernetes.default.svc:443"
         variables = {
             "LOG_LEVEL": "debug",
@@ -185,11 +187,13 @@ class TestDay2:
             ],
         )["Instances"][0]["PrivateDnsName"]
 
+        may_ask = ["--clusterrole=system:node-bootstrapper", "--group=outsiders"]
+        cluster.oc("create", "clusterrolebinding", "outsiders", *may_ask)
         new = stuck["node"]
         old, neighbour = (node["metadata"]["name"] for node in cluster.get("nodes"))
         wrong = {
-            "requester": {"node": new, "user": "someone", "groups": ["system:masters"]},
-            "requesters-group": {"node": new, "groups": ["system:masters"]},
+            "requester": {"node": new, "user": "someone", "groups": ["outsiders"]},
+            "requesters-group": {"node": new, "groups": ["outsiders"]},
             "group": {"node": new, "organization": "system:monitoring"},
             "name": {"node": "ip-127-16-200-1.ec2.internal"},
             "usage": {"node": new, "usage": "server auth"},
@@ -236,7 +240,8 @@ class TestDay2:
 
 class TestStandalone:
     @pytest.fixture(scope="class")
-    def cluster(self, start_cluster):
+    @staticmethod
+    def cluster(start_cluster):
         """The controller may do in AWS what the chart asks OpenShift for, and no more."""
         objects = chart.render({"openshift": {"enabled": True, "credentialsRequest": True}})
         request = objects["CredentialsRequest", "karpenter-karpenter"]
@@ -318,7 +323,8 @@ class TestStandalone:
 
 class TestAutoNode:
     @pytest.fixture(scope="class")
-    def cluster(self, start_cluster):
+    @staticmethod
+    def cluster(start_cluster):
         cluster = start_cluster("hosted", POLICIES["autonode"])
         profile = "hypershift.openshift.io/aws-karpenter-default-instance-profile"
         cluster.management("annotate", "hostedcontrolplane", INFRA, f"{profile}-")
@@ -401,7 +407,8 @@ class TestAutoNode:
 
 class TestRosa:
     @pytest.fixture(scope="class")
-    def cluster(self, start_cluster):
+    @staticmethod
+    def cluster(start_cluster):
         cluster = start_cluster("hosted", POLICIES["rosa"])
         start_beside_control_plane(cluster)
         return cluster

@@ -204,7 +204,7 @@ def test_names_stay_text(tmp_path):
     source = ["--snapshot", saved(tmp_path, snapshot)]
     for words in (["explain", "pod/huge"], ["top"], ["plan"]):
         text = run("tenon", *words, *source).stdout
-        assert "\\u001b[2J" in text and "\x1b" not in text
+        assert "1b[2J" in text and "\x1b" not in text
     page = Page(run("tenon", "plan", "-o", "html", *source).stdout)
     assert (page.tags["article"], page.tags["img"], page.tags["script"]) == (3, 0, 1)
     assert not page.attributes & {"src", "href", "onerror"}

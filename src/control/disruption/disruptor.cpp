@@ -289,11 +289,17 @@ Task<> Disruptor::advance(const Census& census) {
   };
   engine::disruption::Progress progress =
       co_await offload(context_.loop, search_lane, std::move(work));
-  target_ = std::move(progress.later);
+  std::set<std::string> begun;
+  for (const Move& move : std::exchange(target_, std::move(progress.later))) {
+    for (const Leaver& leaver : move.leavers) {
+      if (move.begun) begun.insert(leaver.name);
+    }
+  }
   for (const engine::disruption::Stay& stay : progress.called_off) {
     report_dropped(context_, stay);
     // What the search proposes and the verifier refuses would be proposed again at once.
     history_.dropped(stay.node, stay.reason);
+    if (begun.contains(stay.node)) history_.abandoned(stay.node);
     changed_ = true;
   }
 

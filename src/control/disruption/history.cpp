@@ -6,6 +6,7 @@ namespace {
 constexpr Duration rest_after_move = 10min;
 // kube-scheduler disagreed with the plan, and would again.
 constexpr Duration rest_after_surprise = 6h;
+constexpr Backoff rest_after_abandoning{.first = rest_after_move, .longest = rest_after_surprise};
 constexpr Backoff plan_backoff{.first = 1s, .longest = 1h};
 constexpr Backoff node_backoff{.first = 1min, .longest = 1h};
 constexpr Backoff pool_backoff{.first = 10s, .longest = 5min};
@@ -22,6 +23,7 @@ History::History(Context& context) : context_(context) {
   cluster.pools.on_change([this](const api::PoolPtr& before, const api::PoolPtr& after) {
     if (before && (!after || after->meta.generation != before->meta.generation)) {
       pools_.erase(before->meta.name);
+      abandoned_by_pool_.erase(before->meta.name);
     }
   });
   cluster.pods.on_change([this](const api::PodPtr& before, const api::PodPtr& after) {
@@ -54,6 +56,22 @@ void History::count(Failures& failures, const Backoff& backoff, std::string_view
 
 void History::dropped(const std::string& machine, std::string_view cause) {
   if (context_.cluster.claims.named(machine)) count(machines_[machine], plan_backoff, cause);
+}
+
+// The same move would be found again, and break off again, each time that its nodes had rested.
+void History::abandoned(const std::string& machine) {
+  const api::ClaimPtr dropped = context_.cluster.claims.named(machine);
+  if (!dropped) return;
+  const Time now = context_.loop.now();
+  Failures& failures = abandoned_by_pool_[std::string(dropped->pool_name())];
+  if (now > failures.pause.until + rest_after_surprise) failures = {};
+  count(failures, rest_after_abandoning, {});
+  for (auto& [name, until] : resting_until_) {
+    const api::ClaimPtr claim = context_.cluster.claims.named(name);
+    if (until > now && claim && claim->pool_name() == dropped->pool_name()) {
+      until = std::max(until, failures.pause.until);
+    }
+  }
 }
 
 void History::failed(const std::string& machine, std::string_view cause) {

@@ -27,6 +27,8 @@ class History {
 
   // It was dropped from the target before anything was done to it.
   void dropped(const std::string& machine, std::string_view cause);
+  // It was dropped from a move whose first steps were made, so those may have been for nothing.
+  void abandoned(const std::string& machine);
   void failed(const std::string& machine, std::string_view cause);
   void launch_failed(const std::string& pool, std::string_view cause);
   void launch_succeeded(const std::string& pool) { pools_.erase(pool); }
@@ -46,6 +48,7 @@ class History {
   std::map<std::string, Time, std::less<>> resting_until_;
   FailuresByName machines_;
   FailuresByName pools_;
+  FailuresByName abandoned_by_pool_;
 };
 
 }  // namespace tenon::control
