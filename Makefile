@@ -30,8 +30,11 @@ unit: TARGETS := all
 unit: build
 	env ctest --test-dir build --output-on-failure -j $(JOBS)
 
+# These tests mostly wait, so more run at once than there are cores.
+PYTEST := pytest --numprocesses $(shell echo $$(($(JOBS) + 1))) --dist loadfile
+
 e2e: build
-	env pytest
+	env $(PYTEST)
 
 # The long checks, which docs/reliability.md describes.
 SEEDS ?= 1-1000
@@ -54,7 +57,7 @@ build/%san/build.ninja: | $(ENV_READY)
 asan tsan: %: build/%/build.ninja
 	env ninja -C build/$@ -j $(JOBS)
 	env ctest --test-dir build/$@ --output-on-failure -j $(JOBS)
-	env TENON_BIN=$(CURDIR)/build/$@/bin pytest
+	env TENON_BIN=$(CURDIR)/build/$@/bin $(PYTEST)
 
 fuzz: build/asan/build.ninja
 	env ninja -C build/asan -j $(JOBS) tenon-fuzz

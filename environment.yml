@@ -16,6 +16,7 @@ dependencies:
   - ruff
   - mypy
   - pytest
+  - pytest-xdist
   # Libraries
   - libboost-devel >=1.86
   - libcurl >=8.5

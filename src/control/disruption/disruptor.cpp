@@ -305,7 +305,7 @@ Task<> Disruptor::advance(const Census& census) {
 
   const std::vector<Machine> machines = fleet_.machines();
   engine::disruption::Allowance allowance = allowances_of(machines).left();
-  UsageByPool usage = usage_by_pool(machines);
+  UsageByPool usage = usage_with_expected(context_, fleet_);
   for (engine::disruption::Step& step : progress.steps) {
     changed_ = true;
     if (!may_start(step.now, allowance, usage)) continue;

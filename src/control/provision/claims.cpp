@@ -71,6 +71,16 @@ std::optional<std::string> outdated(const Context& context, const engine::Pool& 
   return std::nullopt;
 }
 
+UsageByPool usage_with_expected(const Context& context, Fleet& fleet) {
+  UsageByPool usage = usage_by_pool(fleet.machines());
+  for (const api::PoolPtr& pool : context.cluster.pools.all()) {
+    if (fleet.expected(pool->meta.name) == 0) continue;
+    for (const auto& [name, limit] : pool->limits)
+      usage[pool->meta.name].raise_to({{name, api::max_amount}});
+  }
+  return usage;
+}
+
 kube::Event no_compatible_types() {
   return {
       .reason = "NoCompatibleInstanceTypes",

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "control/context.hpp"
+#include "control/fleet.hpp"
 #include "engine/plan.hpp"
 
 namespace tenon::control {
@@ -26,5 +27,9 @@ namespace tenon::control {
 // `reason` is a metric's label: `provisioned`, `drifted` or `underutilized`.
 Task<Result<api::ClaimPtr>> create_claim(Context& context, api::PoolPtr pool, engine::NewNode node,
                                          std::string name, std::string reason);
+
+// The pools' usage, for `outdated`. A claim that is being created fills its pool's limits, so that
+// two plans never spend the same room.
+[[nodiscard]] UsageByPool usage_with_expected(const Context& context, Fleet& fleet);
 
 }  // namespace tenon::control

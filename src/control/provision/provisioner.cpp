@@ -173,7 +173,8 @@ Task<> Provisioner::commit(const Situation& situation, const engine::Plan& plan)
     // An evicted pod's successor will need the room.
     return planned.placeholder || !planned.node_name.empty() || (pod && needs_capacity(*pod));
   };
-  UsageByPool usage = usage_by_pool(fleet_.machines());
+  UsageByPool usage = usage_with_expected(context_, fleet_);
+  std::vector<std::string> names;
   std::vector<Task<Result<api::ClaimPtr>>> creating;
   std::size_t pod_count = 0;
   api::PriceMicros cost_micros = 0;
@@ -190,6 +191,7 @@ Task<> Provisioner::commit(const Situation& situation, const engine::Plan& plan)
     const std::string name = new_claim_name(context_, *pool.pool);
     for (const api::PodPtr& pod : pods) place(*pod, name);
     catalog_of_last_launch_[pool.pool->meta.name] = pool.catalog;
+    fleet_.expect(names.emplace_back(name), pool.pool->meta.name);
     creating.push_back(create_claim(context_, pool.pool, node, name, "provisioned"));
     pod_count += pods.size();
     cost_micros += node.offering->price_micros;
@@ -203,6 +205,7 @@ Task<> Provisioner::commit(const Situation& situation, const engine::Plan& plan)
   for (const auto& created : co_await all_of(context_.loop, std::move(creating))) {
     if (!created) log::error("cannot create a nodeclaim", created.error());
   }
+  for (const std::string& name : names) fleet_.stop_expecting(name);
 }
 
 void Provisioner::report(const Situation& situation, const engine::Plan& plan) {

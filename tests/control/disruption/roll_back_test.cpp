@@ -53,6 +53,29 @@ TEST_F(RollBack, WhenADestinationIsCordoned) {
   expect_called_off("now has the taint node.kubernetes.io/unschedulable");
 }
 
+TEST_F(RollBack, AStepThatIsSlowToLaunchAndAPendingPodDoNotSpendTheSameLimit) {
+  add_pool("spare", "{weight: 9, limits: {cpu: 2}, disruption: {consolidateAfter: Never}}");
+  bool refuses = true;
+  api.intercept = [&, others = api.intercept](const HttpRequest& request) {
+    // Conflicts hold the step up before its launch, for as long as it tries again.
+    return refuses && request.method == "PATCH" && request.url.contains("/nodeclaims/") &&
+                   request.body.contains("DisruptionReason")
+               ? ApiServer::refuse(409, "Conflict", "it has changed")
+               : others(request);
+  };
+  settings.batch_idle = 10ms;
+  settings.calm_period = 0s;
+  start();
+  allow();
+  ASSERT_TRUE(run_until([&] { return tainted(api::taint::disrupted) > 0; }));
+  deploy("late", 1, "2", "1Gi", "spec: {nodeSelector: {karpenter.sh/nodepool: spare}}");
+  run_for(400ms);
+  refuses = false;
+  run_for(10s);
+  EXPECT_EQ(
+      std::ranges::count(claims(), "spare", [](const auto& each) { return each->pool_name(); }), 1);
+}
+
 TEST_F(RollBack, AnEmptyNodeThatCannotBeDeletedIsTriedLessAndLess) {
   int tries = 0;
   api.intercept = [&, others = api.intercept](const HttpRequest& request) {
