@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 for installer in micromamba mamba conda; do
   command -v "$installer" >/dev/null || continue
-  echo "Installing the toolchain into $prefix with $installer (about 4 GB, once)."
+  echo "Installing the toolchain into $prefix with $installer (about 6 GB, once)."
   if [ -d "$prefix/conda-meta" ]; then
     if [ "$installer" = micromamba ]; then
       exec micromamba install --yes --quiet --prefix "$prefix" --file environment.yml

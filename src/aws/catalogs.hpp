@@ -29,6 +29,7 @@ class Catalogs {
   [[nodiscard]] const PlacementGroup* placement_group(const NodeClass& node_class) const;
 
   [[nodiscard]] Inventory& inventory() { return inventory_; }
+  [[nodiscard]] const Inventory& inventory() const { return inventory_; }
   [[nodiscard]] Stock& stock() { return stock_; }
 
  private:

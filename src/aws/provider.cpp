@@ -44,7 +44,11 @@ class Ec2Provider final : public Provider {
     standing_by_->spawn(
         repeat(context_.loop, "nodeclass.observe", 1s, [this] { return resolver_.observe_all(); }));
   }
-  std::optional<Error> problem() const override { return context_.classes.problem(); }
+  std::optional<Error> problem() const override {
+    // Until the first answer, good or bad, every pool would seem to have no types.
+    const std::optional<Error> types = catalogs_.inventory().problem();
+    return types && types->code == "Loading" ? types : context_.classes.problem();
+  }
   void lead() override {
     standing_by_.reset();
     launcher_.start();

@@ -157,8 +157,9 @@ class Chaos:
 def launch_bystander(sandbox):
     ec2 = sandbox.client("ec2")
     tags = [{"Key": key, "Value": value} for key, value in BYSTANDER.items()]
+    images = ec2.describe_images(Owners=["amazon"])["Images"]
     return ec2.run_instances(
-        ImageId=ec2.describe_images(Owners=["amazon"])["Images"][0]["ImageId"],
+        ImageId=next(each["ImageId"] for each in images if each["Architecture"] == "x86_64"),
         InstanceType="m5.large",
         SubnetId=ec2.describe_subnets()["Subnets"][0]["SubnetId"],
         MinCount=1,

@@ -272,6 +272,11 @@ def test_the_api_server_agrees(start_sandbox):
     sandbox.down()
 
 
+def test_an_unknown_kind_is_not_passed_in_silence():
+    [found] = findings(POOL | {"kind": "ＮｏｄｅＰｏｏｌ"})
+    assert found["severity"] == "warning" and "NodePool" in found["fix"]
+
+
 def test_a_policy_is_held_against_what_the_classes_need():
     actions = ["ec2:CreateFleet", "ec2:Describe*", "ec2:*LaunchTemplate", "ec2:RunInstance"]
     by_name = {"StringLike": {"ec2:ResourceTag/Name": "*karpenter*"}}

@@ -101,7 +101,7 @@ def test_overlaid_capacity_is_launched_and_then_awaited(sandbox):
 def test_a_pod_takes_a_buffers_room_which_is_bought_again(sandbox):
     wait_for(lambda: ready_labels(sandbox, "spare", TYPE) == ["m5.large"], "the spare node")
     (first,) = claims(sandbox, "spare")
-    wait_for(lambda: "FitsExistingCapacity" in sandbox.kubectl("get", "cb").stdout, "the status")
+    sandbox.kubectl("wait", "cb/spare", "--for=condition=Provisioning", "--timeout=2m")
     sandbox.kubectl("scale", "deployment/spare", "--replicas=1")
     (pod,) = wait_for(lambda: sandbox.running_pods("app=spare"), "the pod")
     assert pod["spec"]["nodeName"] == first["status"]["nodeName"]

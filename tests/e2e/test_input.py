@@ -136,7 +136,7 @@ def test_no_secret_reaches_a_log_an_event_a_condition_or_a_metric(start_sandbox)
         "toml": node_class(
             "toml", amiSelectorTerms=bottlerocket, userData=f"{canary} = 1\n{canary} = 2"
         ),
-        "yaml": node_class("yaml", userData=f"apiVersion: node.eks.aws/v1alpha1\nkey: *{canary}"),
+        "yaml": node_class("yaml", userData=f"kind: NodeConfig\nkey: *{canary}"),
         "mime": node_class("mime", userData=archive),
         "large": node_class("large", userData=f"#!/bin/sh\n{canary * 2000}"),
     }

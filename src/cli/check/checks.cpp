@@ -4,6 +4,8 @@
 #include <set>
 #include <tuple>
 
+#include <fmt/ranges.h>
+
 #include "api/capacity_buffer.hpp"
 #include "api/node_overlay.hpp"
 #include "cli/check/spelling.hpp"
@@ -41,6 +43,11 @@ const KindDefinition* definition_of(const Manifest& manifest, Findings& findings
     findings.add(Severity::error, Spot(manifest)["kind"],
                  {fmt::format("{} has no such kind", manifest.group()),
                   fmt::format("did you mean {}?", *meant)});
+  } else if (manifest.group().starts_with("karpenter.")) {
+    // It may be a newer Karpenter's.
+    findings.add(Severity::warning, Spot(manifest)["kind"],
+                 {"Tenon does not serve this kind, and has not checked it",
+                  fmt::format("write one of {}", fmt::join(kinds, ", "))});
   }
   return nullptr;
 }
