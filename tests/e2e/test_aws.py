@@ -150,7 +150,7 @@ def test_a_node_larger_than_predicted_is_bought_once_even_after_a_restart(sandbo
     wait_for(lambda: not claims_of(sandbox, "large"), "the node to go")
     sandbox.stop()
     sandbox.kubectl("scale", "deployment/large", "--replicas=4")
-    sandbox.start()
+    sandbox.start(controller_env={"CALM_PERIOD": "0s"})
     wait_for(lambda: len(sandbox.running_pods("app=large")) == 4, "four pods")
     assert len(claims_of(sandbox, "large")) == 1
 

@@ -21,7 +21,7 @@ DISCOVERY = [{"Name": "tag:karpenter.sh/discovery", "Values": ["demo"]}]
 
 @pytest.fixture(scope="module")
 def sandbox(start_sandbox):
-    return start_sandbox(no_controller=True, record=True)
+    return start_sandbox(no_controller=True, record=True, iam_policy=None)
 
 
 def launch(sandbox, name, instance_type="m5.large", cluster_name="demo"):
