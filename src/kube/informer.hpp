@@ -30,7 +30,8 @@ class Informer final : public Mirror {
   [[nodiscard]] Ptr named(std::string_view name) const { return find({{}, std::string(name)}); }
   // In key order. The cache moves on while a task waits, so copy what is needed first.
   [[nodiscard]] auto all() const {
-    return std::views::transform(objects_, [](const Entry& each) -> const Ptr& { return each.object; });
+    return std::views::transform(objects_,
+                                 [](const Entry& each) -> const Ptr& { return each.object; });
   }
   [[nodiscard]] std::size_t size() const { return objects_.size(); }
 

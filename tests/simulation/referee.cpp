@@ -87,7 +87,8 @@ void Referee::on_claim(const api::ClaimPtr& before, const api::ClaimPtr& after) 
 void Referee::judge_launch(const api::NodeClaim& claim) {
   stage_.tell(fmt::format("claim {} has {}, a {}", claim.meta.name, claim.provider_id,
                           api::value_of(claim.meta.labels, api::label::instance_type)));
-  // A node that is being replaced no longer counts, so a step that is called off can leave too many.
+  // A node that is being replaced no longer counts, so a step that is called off can leave too
+  // many.
   const auto was_to_go = [&](const api::NodeClaim& each) {
     const auto marked = marked_at_.find(each.meta.name);
     return each.is(condition::disruption_reason) ||
@@ -95,8 +96,8 @@ void Referee::judge_launch(const api::NodeClaim& claim) {
   };
   std::int64_t cpu_milli = 0;
   for (const api::ClaimPtr& each : stage_.cluster.claims.all()) {
-    if (each->pool_name() == claim.pool_name() && !each->meta.deleting() &&
-        !was_to_go(*each) && !excused_.contains(each->provider_id)) {
+    if (each->pool_name() == claim.pool_name() && !each->meta.deleting() && !was_to_go(*each) &&
+        !excused_.contains(each->provider_id)) {
       cpu_milli += each->capacity.get(api::resource::cpu);
     }
   }

@@ -53,7 +53,7 @@ class Referee {
   std::map<std::string, std::string> owners_;  // Claim UIDs, by provider ID.
   std::map<std::string, int> launches_left_;   // By launch token.
   std::map<std::string, bool> was_ready_;      // By claim name.
-  std::map<std::string, Instant> marked_at_;  // When a claim was last in a step.
+  std::map<std::string, Instant> marked_at_;   // When a claim was last in a step.
   std::set<std::string> chosen_;               // Claims that Tenon chose to delete.
   std::deque<PastPool> past_pools_;
   std::deque<std::pair<Instant, std::string>> past_claims_;  // When each went, and its pool.

@@ -1,7 +1,6 @@
 #include "control/metrics/fleet_gauges.hpp"
 
 #include <map>
-#include <map>
 
 #include "control/metrics/units.hpp"
 

@@ -1,8 +1,8 @@
 #include "control/metrics/round_metrics.hpp"
 
 #include <algorithm>
-#include <set>
 #include <map>
+#include <set>
 
 #include "api/keys.hpp"
 

@@ -75,8 +75,8 @@ Result<std::string> user_data_in(const Result<std::string>& secret, const std::s
   }
   if (!secret) return no_boot_data(what + ", which the MachineSets name, does not exist");
   std::string text = read_json(*secret, [](Field root) {
-                             return base64_decode(root["data"]["userData"].view()).value_or("");
-                           }).value_or("");
+                       return base64_decode(root["data"]["userData"].view()).value_or("");
+                     }).value_or("");
   if (!aws::read_ignition(text)) return no_boot_data(what + " has no Ignition config in userData");
   return text;
 }
