@@ -128,7 +128,7 @@ def test_cmake_installs_programs_that_run(tmp_path):
     [
         (["conv"], ["convert"]),
         (["plan", "--pr"], ["--prices", "--preference-policy"]),
-        (["plan", "-o", ""], ["table", "wide", "json"]),
+        (["plan", "-o", ""], ["table", "wide", "json", "html"]),
         (["plan", "--output", "=", "j"], ["json"]),
         (["plan", "-f", ""], []),  # Leaves it to bash, which offers files.
         (["run", "--dry-run", "--kube-client-q"], ["--kube-client-qps"]),
