@@ -10,6 +10,14 @@ namespace tenon::kube {
 namespace {
 
 constexpr int max_attempts = 6;
+// A request that hangs, as on a dead webhook, holds up the others no longer than this.
+constexpr Duration longest_turn = 2s;
+
+// Enough to reach the rate while replies take 100 ms. More would only queue inside a server that is
+// already slow, where they delay the lease's renewal.
+std::size_t most_in_flight(RateLimit limit) {
+  return static_cast<std::size_t>(std::clamp(limit.per_second / 10, 16.0, 128.0));
+}
 
 ErrorKind kind_of(int status, std::string_view reason) {
   switch (status) {
@@ -70,9 +78,17 @@ Client::Client(Loop& loop, HttpClient& http, Config config, RateLimit limit)
       http_(http),
       config_(std::move(config)),
       credentials_(std::make_unique<Credentials>(loop, config_)),
-      limiter_(loop, limit.per_second, limit.burst) {}
+      limiter_(loop, limit.per_second, limit.burst),
+      in_flight_(loop, most_in_flight(limit)) {}
 
 Client::~Client() = default;
+
+Task<Result<HttpResponse>> Client::exchange(const HttpRequest& request) {
+  std::optional<Turnstile::Place> place;
+  if (!request.on_data) co_await place.emplace(in_flight_).enter();
+  const Loop::Timer overdue = loop_.after(longest_turn, [&place] { place.reset(); });
+  co_return co_await http_.send(request);
+}
 
 Task<Result<std::string>> Client::send(Request request) {
   HttpRequest http{.method = request.method,
@@ -90,7 +106,7 @@ Task<Result<std::string>> Client::send(Request request) {
       http.headers.emplace_back("Authorization", "Bearer " + credentials->token);
     }
 
-    auto response = co_await http_.send(http);
+    auto response = co_await exchange(http);
     if (!response) {
       co_return fail(fmt::format("cannot reach the API server at {}", config_.server),
                      response.error());

@@ -9,6 +9,7 @@
 #include "kube/config.hpp"
 #include "runtime/http.hpp"
 #include "runtime/pacing.hpp"
+#include "runtime/turnstile.hpp"
 
 namespace tenon::kube {
 
@@ -69,11 +70,14 @@ class Client {
   [[nodiscard]] Loop& loop() const { return loop_; }
 
  private:
+  Task<Result<HttpResponse>> exchange(const HttpRequest& request);
+
   Loop& loop_;
   HttpClient& http_;
   Config config_;
   std::unique_ptr<Credentials> credentials_;
   RateLimiter limiter_;
+  Turnstile in_flight_;
 };
 
 // The path of an object, or with no name of its collection.

@@ -49,8 +49,9 @@ class Transfer {
     set(CURLOPT_TCP_KEEPIDLE, 15L);
     set(CURLOPT_TCP_KEEPINTVL, 5L);
     set(CURLOPT_NOSIGNAL, 1L);
-    // Requests share one HTTP/2 connection where the server allows it.
-    if (request_.url.starts_with("https:")) set(CURLOPT_PIPEWAIT, 1L);
+    // On a shared HTTP/2 connection, libcurl runs every watch and request for each frame that
+    // comes.
+    set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
 
     set(CURLOPT_PRIVATE, this);
     set(CURLOPT_ERRORBUFFER, error_.data());
@@ -164,7 +165,8 @@ class CurlClient final : public HttpClient {
   explicit CurlClient(SystemLoop& loop) : loop_(loop) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     multi_ = curl_multi_init();
-    curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, 32L);
+    // Busy connections count too, so with too few every request would need a new handshake.
+    curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, 256L);
     curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
     curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, on_socket);
     curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);

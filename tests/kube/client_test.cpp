@@ -137,6 +137,52 @@ TEST_F(KubeClient, ObeysRetryAfterExceptForEvictions) {
   EXPECT_EQ(api.requests.back(), "POST /api/v1/namespaces/a/pods/b/eviction");
 }
 
+struct SlowServer final : HttpClient {
+  SlowServer(Loop& on, Duration takes) : loop(on), delay(takes) {}
+
+  Task<Result<HttpResponse>> send(HttpRequest /*request*/) override {
+    ++received;
+    co_await sleep(loop, delay);
+    co_return HttpResponse{.body = "{}"};
+  }
+
+  Loop& loop;
+  Duration delay;
+  int received = 0;
+};
+
+Task<> ask(Client& client, Client::Request request = {}) {
+  EXPECT_TRUE(co_await client.send(std::move(request)));
+}
+
+TEST_F(KubeClient, DoesNotPileRequestsOnASlowServer) {
+  SlowServer server(loop, 1s);
+  Client client(loop, server, config_with("").value());
+  Scope scope(loop);
+  for (int i = 0; i < 100; ++i) scope.spawn(ask(client));
+  loop.advance(500ms);
+  EXPECT_EQ(server.received, 20);
+  scope.spawn(ask(client, {.on_data = [](std::string_view) { return true; }}));
+  EXPECT_EQ(server.received, 21) << "a watch takes no turn";
+  loop.advance(1s);
+  EXPECT_EQ(server.received, 41);
+}
+
+TEST_F(KubeClient, RequestsThatHangOrAreCancelledGiveUpTheirTurn) {
+  SlowServer server(loop, 1min);
+  Client client(loop, server, config_with("").value());
+  {
+    Scope cancelled(loop);
+    for (int i = 0; i < 50; ++i) cancelled.spawn(ask(client));
+  }
+  server.received = 0;
+  Scope scope(loop);
+  for (int i = 0; i < 50; ++i) scope.spawn(ask(client));
+  EXPECT_EQ(server.received, 20);
+  loop.advance(3s);
+  EXPECT_EQ(server.received, 40);
+}
+
 TEST_F(KubeClient, KeepsToItsRateLimit) {
   Client client(loop, api, config_with("").value(), {.per_second = 10, .burst = 5});
   for (int i = 0; i < 35; ++i) ASSERT_TRUE(get(client));

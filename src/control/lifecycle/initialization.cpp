@@ -33,6 +33,25 @@ std::optional<Awaited> awaited(const api::NodeClaim& claim, const api::Node* nod
   return std::nullopt;
 }
 
+void judge_size(Context& context, const api::NodeClaim& claim, const api::Node& node,
+                api::ConditionEditor& conditions) {
+  for (const auto& [name, requested] : claim.spec.requests) {
+    const std::int64_t expected = claim.capacity.get(name);
+    const std::int64_t found = node.capacity.get(name);
+    if (requested == 0 || found >= expected - expected / 10) continue;
+    const std::string message =
+        fmt::format("Expected {} of {}, but the Node has {}", api::format_amount(name, expected),
+                    name, api::format_amount(name, found));
+    context.events.publish(claim, {.reason = "FailedConsistencyCheck",
+                                   .message = message,
+                                   .warning = true,
+                                   .quiet_for = 10min});
+    conditions.set(condition::consistent, Status::no, "ConsistencyCheckFailed", message);
+    return;
+  }
+  conditions.set(condition::consistent, Status::yes);
+}
+
 }  // namespace
 
 Task<Result<api::ClaimPtr>> initialize(Context& context, api::ClaimPtr claim) {
@@ -47,27 +66,19 @@ Task<Result<api::ClaimPtr>> initialize(Context& context, api::ClaimPtr claim) {
         node->meta.key(), kube::metadata_patch(node->meta, {{"labels", labels}}));
     if (!saved) co_return std::unexpected(saved.error());
   }
-  co_return co_await context.set_condition(claim, condition::initialized, Status::yes);
+  // One write for both, as each makes the API server validate the whole claim.
+  co_return co_await context.update_status(claim, [&](api::ConditionEditor& conditions) {
+    conditions.set(condition::initialized, Status::yes);
+    judge_size(context, *claim, *node, conditions);
+  });
 }
 
 Task<Result<api::ClaimPtr>> check_consistency(Context& context, api::ClaimPtr claim) {
   const NodePtr node = context.cluster.node_of(*claim);
   if (!node) co_return claim;
-  for (const auto& [name, requested] : claim->spec.requests) {
-    const std::int64_t expected = claim->capacity.get(name);
-    const std::int64_t found = node->capacity.get(name);
-    if (requested == 0 || found >= expected - expected / 10) continue;
-    const std::string message =
-        fmt::format("Expected {} of {}, but the Node has {}", api::format_amount(name, expected),
-                    name, api::format_amount(name, found));
-    context.events.publish(*claim, {.reason = "FailedConsistencyCheck",
-                                    .message = message,
-                                    .warning = true,
-                                    .quiet_for = 10min});
-    co_return co_await context.set_condition(claim, condition::consistent, Status::no,
-                                             "ConsistencyCheckFailed", message);
-  }
-  co_return co_await context.set_condition(claim, condition::consistent, Status::yes);
+  co_return co_await context.update_status(claim, [&](api::ConditionEditor& conditions) {
+    judge_size(context, *claim, *node, conditions);
+  });
 }
 
 }  // namespace tenon::control

@@ -28,6 +28,7 @@ Task<Result<api::ClaimPtr>> record_launch(Context& context, api::ClaimPtr claim,
       *saved,
       [](api::ConditionEditor& conditions) {
         conditions.set(api::condition::launched, api::Status::yes);
+        await_node(conditions);
       },
       std::move(status));
   if (!saved) co_return saved;

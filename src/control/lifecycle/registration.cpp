@@ -41,6 +41,11 @@ kube::Patch registration_patch(const api::NodeClaim& claim, const api::Node& nod
 
 }  // namespace
 
+void await_node(api::ConditionEditor& conditions) {
+  conditions.set(condition::registered, Status::unknown, "NodeNotFound",
+                 "The instance has not joined yet");
+}
+
 Task<Result<api::ClaimPtr>> register_node(Context& context, Steering& steering,
                                           api::ClaimPtr claim) {
   Cluster& cluster = context.cluster;
@@ -48,10 +53,7 @@ Task<Result<api::ClaimPtr>> register_node(Context& context, Steering& steering,
   if (known != nullptr && known->status == Status::no) co_return claim;
 
   const std::vector<NodePtr> nodes = cluster.nodes_of(claim->provider_id);
-  if (nodes.empty()) {
-    co_return co_await context.set_condition(claim, condition::registered, Status::unknown,
-                                             "NodeNotFound", "The instance has not joined yet");
-  }
+  if (nodes.empty()) co_return co_await context.update_status(claim, await_node);
   if (nodes.size() > 1) {
     co_return co_await context.set_condition(claim, condition::registered, Status::no,
                                              "MultipleNodesFound",

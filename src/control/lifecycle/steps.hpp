@@ -12,6 +12,9 @@ namespace tenon::control {
 // Gets an instance for the claim, or deletes a claim that can have none.
 Task<Result<api::ClaimPtr>> launch(Context& context, api::ClaimPtr claim);
 
+// Says that the instance has no Node yet.
+void await_node(api::ConditionEditor& conditions);
+
 // Hands the claim's labels and taints to its Node, and opens the Node to pods.
 Task<Result<api::ClaimPtr>> register_node(Context& context, Steering& steering,
                                           api::ClaimPtr claim);

@@ -190,7 +190,9 @@ Task<Result<>> Steering::nominate(api::PodPtr pod, std::string node) {
 
 Task<> Steering::wait_while(std::function<bool()> waiting, Instant deadline) {
   while (enabled_ && context_.loop.steady() < deadline && waiting()) {
-    co_await sleep(context_.loop, 20ms);
+    // Every node on its way may be waiting here.
+    const auto nodes = static_cast<std::int64_t>(pod_uids_by_machine_.size());
+    co_await sleep(context_.loop, std::clamp<Duration>(nodes * 500us, 20ms, 250ms));
   }
 }
 
