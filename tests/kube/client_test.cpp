@@ -174,12 +174,15 @@ TEST_F(KubeClient, RequestsThatHangOrAreCancelledGiveUpTheirTurn) {
   {
     Scope cancelled(loop);
     for (int i = 0; i < 50; ++i) cancelled.spawn(ask(client));
+    loop.advance(500ms);
+    ASSERT_EQ(server.received, 20);
   }
   server.received = 0;
   Scope scope(loop);
   for (int i = 0; i < 50; ++i) scope.spawn(ask(client));
+  loop.advance(500ms);
   EXPECT_EQ(server.received, 20);
-  loop.advance(3s);
+  loop.advance(2s);
   EXPECT_EQ(server.received, 40);
 }
 
