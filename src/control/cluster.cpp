@@ -31,7 +31,7 @@ Ptr only_one(const std::vector<Ptr>& found) {
 
 api::NodeClaim read_lean_claim(Field object) {
   api::NodeClaim claim = api::read_node_claim(object);
-  if (claim.is(api::condition::initialized))
+  if (claim.is(api::condition::launched) && !claim.provider_id.empty())
     claim.spec.requirements = std::vector<api::Expression>();
   return claim;
 }

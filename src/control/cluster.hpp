@@ -25,7 +25,7 @@ using NodePtr = std::shared_ptr<const api::Node>;
 // A claim and a Node belong together when their provider IDs are equal; names play no part.
 class Cluster {
  public:
-  // A claim lists up to 600 types. Once its node runs, only an explanation has a use for them.
+  // A claim lists up to 600 types. Once it is launched, only an explanation has a use for them.
   enum class SpentTypes { drop, keep };
 
   explicit Cluster(kube::Client& client, SpentTypes spent_types = SpentTypes::drop);

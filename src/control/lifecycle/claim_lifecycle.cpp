@@ -66,7 +66,7 @@ Task<Result<kube::Next>> ClaimLifecycle::reconcile(api::ObjectKey key) {
   if (!claim || !context_.manages(*claim)) co_return kube::Next::done();
   if (claim->meta.deleting()) co_return co_await finalize(context_, claim);
 
-  const auto advanced = co_await advance(claim);
+  const auto advanced = co_await advance(std::move(claim));
   claim = context_.cluster.claims.find(key);
   if (!claim || claim->meta.deleting()) co_return kube::Next::done();
   // A step that keeps failing must still time out. One that only lost a race is tried again first.
