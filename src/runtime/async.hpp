@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <list>
 #include <memory>
 #include <optional>
@@ -103,15 +104,26 @@ template <class T>
 Task<> store(Task<T> task, std::optional<T>& slot) {
   slot.emplace(co_await task);
 }
+
+template <class T>
+Task<> work_off(std::vector<Task<T>>& tasks, std::vector<std::optional<T>>& slots,
+                std::size_t& next) {
+  while (next < tasks.size()) {
+    const std::size_t at = next++;
+    co_await store(std::move(tasks[at]), slots[at]);
+  }
+}
 }  // namespace detail
 
-// Runs the tasks side by side, and gives their results in the same order.
+// Runs the tasks side by side, `at_once` at most, and gives their results in the same order.
 template <class T>
-Task<std::vector<T>> all_of(Loop& loop, std::vector<Task<T>> tasks) {
+Task<std::vector<T>> all_of(Loop& loop, std::vector<Task<T>> tasks,
+                            std::size_t at_once = std::numeric_limits<std::size_t>::max()) {
   std::vector<std::optional<T>> slots(tasks.size());
+  std::size_t next = 0;
   Scope scope(loop);
-  for (std::size_t i = 0; i < tasks.size(); ++i) {
-    scope.spawn(detail::store(std::move(tasks[i]), slots[i]));
+  while (next < tasks.size() && scope.size() < at_once) {
+    scope.spawn(detail::work_off(tasks, slots, next));
   }
   co_await scope.join();
   std::vector<T> results;

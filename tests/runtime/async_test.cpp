@@ -36,6 +36,14 @@ TEST(Task, RunsSideBySideAndKeepsTheOrderOfResults) {
   EXPECT_EQ(loop.steady().time_since_epoch(), 3s);
 }
 
+TEST(Task, WaitsForItsTurnWhenOnlySomeMayRunAtOnce) {
+  VirtualLoop loop;
+  std::vector<Task<int>> tasks;
+  for (const int wait : {3, 1, 4, 1}) tasks.push_back(value_after(loop, wait * 1s, wait));
+  EXPECT_EQ(loop.run(all_of(loop, std::move(tasks), 2)), (std::vector{3, 1, 4, 1}));
+  EXPECT_EQ(loop.steady().time_since_epoch(), 5s);
+}
+
 TEST(Task, EndsWithItsScope) {
   VirtualLoop loop;
   int count = 0;

@@ -4,7 +4,6 @@
 
 #include "control/provision/claims.hpp"
 #include "engine/verify.hpp"
-#include "runtime/turnstile.hpp"
 
 namespace tenon::control {
 namespace {
@@ -31,26 +30,15 @@ void drop_faulty_nodes(Checked& checked) {
                 [](const engine::NewNode& node) { return node.type == nullptr; });
 }
 
-struct Purchase {
-  api::PoolPtr pool;
-  const engine::NewNode* node;
-  std::string name;
-};
+// A new claim and its request each take tens of kilobytes, so a round holds only a few at a time.
+constexpr std::size_t purchases_at_once = 64;
 
-Task<> create_in_turn(Context& context, const Turnstile& turnstile, const Purchase& purchase) {
-  Turnstile::Place place(turnstile);
-  co_await place.enter();
-  const auto created =
-      co_await create_claim(context, purchase.pool, *purchase.node, purchase.name, "provisioned");
-  if (!created) log::error("cannot create a nodeclaim", created.error());
-}
-
-// A claim's request takes tens of kilobytes, so only those that can soon be sent are written.
-Task<> create_claims(Context& context, std::span<const Purchase> purchases) {
-  const Turnstile turnstile(context.loop, 64);
-  Scope scope(context.loop);
-  for (const Purchase& each : purchases) scope.spawn(create_in_turn(context, turnstile, each));
-  co_await scope.join();
+Task<Result<>> buy(Context& context, api::PoolPtr pool, const engine::NewNode& node,
+                   std::string name) {
+  const auto claim =
+      co_await create_claim(context, std::move(pool), node, std::move(name), "provisioned");
+  if (!claim) co_return std::unexpected(claim.error());
+  co_return {};
 }
 
 kube::Event failed_scheduling(std::string_view reason) {
@@ -197,7 +185,8 @@ Task<> Provisioner::commit(const Situation& situation, const engine::Plan& plan)
     return planned.placeholder || !planned.node_name.empty() || (pod && needs_capacity(*pod));
   };
   UsageByPool usage = usage_with_expected(context_, fleet_);
-  std::vector<Purchase> purchases;
+  std::vector<std::string> names;
+  std::vector<Task<Result<>>> creating;
   std::size_t pod_count = 0;
   api::PriceMicros cost_micros = 0;
   for (const engine::NewNode& node : plan.new_nodes) {
@@ -213,19 +202,22 @@ Task<> Provisioner::commit(const Situation& situation, const engine::Plan& plan)
     const std::string name = new_claim_name(context_, *pool.pool);
     for (const api::PodPtr& pod : pods) place(*pod, name);
     catalog_of_last_launch_[pool.pool->meta.name] = pool.catalog;
-    fleet_.expect(name, pool.pool->meta.name);
-    purchases.push_back({pool.pool, &node, name});
+    fleet_.expect(names.emplace_back(name), pool.pool->meta.name);
+    creating.push_back(buy(context_, pool.pool, node, name));
     pod_count += pods.size();
     cost_micros += node.offering->price_micros;
   }
-  if (purchases.empty()) co_return;
+  if (creating.empty()) co_return;
   log::info("planned new nodes",
-            {{"nodeclaims", purchases.size()},
+            {{"nodeclaims", creating.size()},
              {"pods", pod_count},
              {"cost", fmt::format("{:.4f}", api::dollars(cost_micros))},
              {"lower-bound", fmt::format("{:.4f}", api::dollars(plan.lower_bound_micros))}});
-  co_await create_claims(context_, purchases);
-  for (const Purchase& each : purchases) fleet_.stop_expecting(each.name);
+  for (const auto& created :
+       co_await all_of(context_.loop, std::move(creating), purchases_at_once)) {
+    if (!created) log::error("cannot create a nodeclaim", created.error());
+  }
+  for (const std::string& name : names) fleet_.stop_expecting(name);
 }
 
 void Provisioner::report(const Situation& situation, const engine::Plan& plan) {
