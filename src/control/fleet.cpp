@@ -108,4 +108,10 @@ bool Fleet::shielded(std::string_view name) const {
   return found != shielded_until_.end() && context_.loop.steady() < found->second;
 }
 
+void Fleet::mark_backlog() { backlog_until_ = context_.loop.steady() + 15s; }
+
+bool Fleet::has_backlog() const {
+  return backlog_until_ && context_.loop.steady() < *backlog_until_;
+}
+
 }  // namespace tenon::control

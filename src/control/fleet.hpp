@@ -36,6 +36,10 @@ class Fleet {
   void shield(const std::string& name);
   [[nodiscard]] bool shielded(std::string_view name) const;
 
+  // While kube-scheduler has a long queue, an evicted pod's successor would wait at the end of it.
+  void mark_backlog();
+  [[nodiscard]] bool has_backlog() const;
+
   void hold(const std::string& name) { held_.insert(name); }
   void release(const std::string& name) { held_.erase(name); }
 
@@ -50,6 +54,7 @@ class Fleet {
   Context& context_;
   std::map<std::string, std::shared_ptr<const Forecast>> forecasts_;
   std::map<std::string, Instant, std::less<>> shielded_until_;
+  std::optional<Instant> backlog_until_;
   std::set<std::string> held_;
   std::map<std::string, std::string> expected_;  // The pools' names, by the claims'.
 };

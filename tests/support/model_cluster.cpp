@@ -190,6 +190,11 @@ void ModelCluster::schedule() {
       const auto room = room_for(*pod, *node, on[name]);
       if (room) best = std::max(best, {*room + (name == pod->nominated_node ? 10 : 2), name});
     }
+    if (!best.second.empty()) {
+      changed_ = true;
+      if (loop.steady() < next_binding_) continue;
+      next_binding_ = loop.steady() + time_to_bind;
+    }
     if (best.second != pod->nominated_node) {
       std::erase(on[pod->nominated_node], pod);
       on[best.second].push_back(pod);

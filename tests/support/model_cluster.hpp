@@ -44,6 +44,7 @@ class ModelCluster {
   ApiServer api{loop};
   kube::Config config{.server = "https://model"};
   int evictions = 0;
+  Duration time_to_bind{};  // The least time between two bindings.
 
  private:
   kube::Client client_{loop, api, config};
@@ -73,6 +74,7 @@ class ModelCluster {
   std::map<std::string, Workload> workloads_;
   std::map<std::string, Budget> budgets_;
   bool changed_ = true;
+  Instant next_binding_;
   Scope scope_{loop};
 };
 

@@ -155,6 +155,11 @@ std::optional<Obstacle> Eligibility::obstacle(const Machine& machine, const api:
     return Obstacle{Obstacle::Kind::pods_changing, "a pod is on its way to it",
                     context_.loop.now() + 5s, true};
   }
+  if (!objected && reason == DisruptionReason::underutilized && fleet_.has_backlog()) {
+    return Obstacle{Obstacle::Kind::pods_changing,
+                    "kube-scheduler is working through a long queue of pods",
+                    context_.loop.now() + 5s, true};
+  }
   return objected;
 }
 

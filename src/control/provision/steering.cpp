@@ -12,6 +12,8 @@ constexpr Duration max_preparation = 12s;
 constexpr Duration arrival_gap = 1s;
 constexpr Duration landing_gap = 3s;
 constexpr Duration longest_landing = 30s;
+// Two seconds' work for a healthy scheduler.
+constexpr std::size_t long_queue = 200;
 
 }  // namespace
 
@@ -114,12 +116,27 @@ void Steering::on_pod(const api::PodPtr& before, const api::PodPtr& after) {
 
   if (bound) {
     last_landing_ = context_.loop.steady();
+    look_for_backlog();
     if (!after->shape->spread.empty()) revisit(machine);
     const auto planned = fleet_.find(machine);
     if (!planned || !planned->node || planned->node->meta.name != after->node_name)
       on_stray_(*after);
   } else if (after->node_name.empty()) {
     queue_.add(after->meta.key());
+  }
+}
+
+// Only a landing calls this: pods that wait while none lands are stuck, and are not a queue.
+void Steering::look_for_backlog() {
+  const Instant now = context_.loop.steady();
+  if (by_pod_uid_.size() < long_queue || (backlog_counted_at_ && now < *backlog_counted_at_ + 1s))
+    return;
+  backlog_counted_at_ = now;
+  std::size_t queued = 0;
+  for (const auto& [name, uids] : pod_uids_by_machine_) {
+    const auto machine = fleet_.find(name);
+    if (machine && machine->initialized()) queued += uids.size();
+    if (queued >= long_queue) return fleet_.mark_backlog();
   }
 }
 

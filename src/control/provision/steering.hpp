@@ -49,6 +49,7 @@ class Steering {
 
   Task<> wait_while(std::function<bool()> waiting, Instant deadline);
   void on_pod(const api::PodPtr& before, const api::PodPtr& after);
+  void look_for_backlog();
   void revisit(const std::string& machine);
   void forget(const std::string& uid);
   [[nodiscard]] bool has_its_turn(const api::Pod& pod, const std::string& machine) const;
@@ -64,6 +65,7 @@ class Steering {
   std::set<std::string> opening_;
   std::map<std::string, Instant> displaced_at_;  // By the pod's UID.
   std::optional<Instant> last_landing_;
+  std::optional<Instant> backlog_counted_at_;
   Loop::Timer after_landing_;
   Instant last_arrival_;
   int nominating_ = 0;  // Nodes whose pods are not all nominated yet.

@@ -426,6 +426,35 @@ TEST_F(Consolidation, ABudgetOfZeroForEmptyNodesIsNotGotRound) {
   expect_untouched({"large"});
 }
 
+class SlowScheduler : public Consolidation {
+ protected:
+  // The pods of another pool have their nodes, and land at this pace.
+  void queue_pods(Duration pace) {
+    add_frozen_pool("batch");
+    deploy("jobs", 280, "100m", "100Mi", "spec: {nodeSelector: {karpenter.sh/nodepool: batch}}");
+    time_to_bind = pace;
+    ASSERT_TRUE(run_until([&] { return running("jobs") >= 2; }, 1h));
+  }
+};
+
+TEST_F(SlowScheduler, NoPodIsEvictedIntoALongQueue) {
+  oversized_node();
+  queue_pods(2s);
+  allow();
+  ASSERT_TRUE(run_until([&] { return running("jobs") >= 75; }));
+  EXPECT_EQ(evictions, 0);
+  time_to_bind = 0s;
+  ASSERT_TRUE(run_until([&] { return evictions == 2; }));
+}
+
+TEST_F(SlowScheduler, ADriftDoesNotWaitForTheQueue) {
+  oversized_node();
+  queue_pods(2s);
+  edit_pool("default", "spec: {template: {metadata: {labels: {edition: two}}}}");
+  ASSERT_TRUE(run_until([&] { return evictions == 2; }));
+  EXPECT_LT(running("jobs"), 75);
+}
+
 TEST_F(Consolidation, AnIdleClusterIsNotSearchedOrWrittenTo) {
   thinned_fleet(2, 8);
   allow();
