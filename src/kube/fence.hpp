@@ -11,13 +11,16 @@ namespace tenon::kube {
 class Fence final : public HttpClient {
  public:
   using IsRead = bool (*)(const HttpRequest&);
+  static constexpr std::string_view code = "NotLeading";
 
   Fence(HttpClient& inner, std::function<bool()> closed, IsRead is_read = is_get)
       : inner_(inner), closed_(std::move(closed)), is_read_(is_read) {}
 
   Task<Result<HttpResponse>> send(HttpRequest request) override {
     if (!is_read_(request) && closed_()) {
-      co_return fail(ErrorKind::unreachable, "held back: this process does not hold the lease");
+      co_return std::unexpected(Error{ErrorKind::unreachable,
+                                      "held back: this process does not hold the lease",
+                                      std::string(code)});
     }
     co_return co_await inner_.send(std::move(request));
   }

@@ -1,5 +1,6 @@
 #include "kube/work_queue.hpp"
 
+#include "kube/fence.hpp"
 #include "runtime/log.hpp"
 
 namespace tenon::kube {
@@ -83,8 +84,11 @@ Task<> WorkQueue::run(api::ObjectKey key) {
                        loop_.steady() - entry.since);
   }
   if (!next && !stale) {
-    log::error("reconcile failed", next.error(),
-               {{"controller", options_.name}, {options_.kind, log::named(key.name, key.ns)}});
+    // Work that a leader leaves to its successor is no fault.
+    if (next.error().code != Fence::code) {
+      log::error("reconcile failed", next.error(),
+                 {{"controller", options_.name}, {options_.kind, log::named(key.name, key.ns)}});
+    }
     entry.backing_off = true;
     entry.timer =
         loop_.after(options_.backoff.after(++entry.failures), [this, key] { retry_now(key); });

@@ -7,6 +7,7 @@
 #include "kube/fence.hpp"
 #include "kube/lease.hpp"
 #include "kube/work_queue.hpp"
+#include "runtime/log.hpp"
 #include "runtime/virtual_loop.hpp"
 #include "tests/support/api_server.hpp"
 
@@ -197,6 +198,19 @@ TEST_F(Queue, NoChangeCutsABackOffShort) {
     loop.advance(100ms);
   }
   EXPECT_EQ(runs, (std::vector<std::int64_t>{0, 2, 5, 10, 19}));
+}
+
+TEST_F(Queue, OnlyAWriteThatTheFenceHeldBackIsNotLogged) {
+  const auto logged = [&](std::string_view code) {
+    outcome = std::unexpected(Error{ErrorKind::unreachable, "no reply", std::string(code)});
+    EXPECT_TRUE(log::configure(log::Level::info, {"stderr"}, ""));
+    ::testing::internal::CaptureStderr();
+    queue.add(key);
+    loop.advance(10s);
+    return ::testing::internal::GetCapturedStderr();
+  };
+  EXPECT_EQ(logged(Fence::code), "");
+  EXPECT_TRUE(logged("").contains("no reply"));
 }
 
 // Stands for the lease, and holds it for as long as it can.
