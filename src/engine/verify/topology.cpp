@@ -104,13 +104,14 @@ class Topology {
   }
 
   // The crowds that all the terms select. An index finds the few that could be.
-  Crowds selected(std::span<const api::PodTerm> terms, const std::string& own_ns) {
+  Crowds selected(std::span<const api::PodTerm> terms, const std::string& own_ns) const {
     if (!terms.front().selector) return {};
     const Crowds* fewest = &everyone_;
     for (const api::Expression& each : terms.front().selector->expressions) {
       if (each.op != api::Operator::in || each.values.size() != 1) continue;
-      const Crowds& labelled = by_label_[{each.key, each.values.front()}];
-      if (labelled.size() < fewest->size()) fewest = &labelled;
+      const auto labelled = by_label_.find({each.key, each.values.front()});
+      if (labelled == by_label_.end()) return {};
+      if (labelled->second.size() < fewest->size()) fewest = &labelled->second;
     }
     Crowds found = *fewest;
     for (const api::PodTerm& term : terms) {
