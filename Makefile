@@ -9,7 +9,7 @@ TARGETS ?= tenon tenon-sandbox
 IMAGE ?= tenon
 CONFIGURE := cmake -G Ninja -DCMAKE_PREFIX_PATH=$(ENV) -DCMAKE_C_COMPILER=$(ENV)/bin/gcc \
 	-DCMAKE_CXX_COMPILER=$(ENV)/bin/g++ --log-level=WARNING
-SOURCES = $(shell find $(wildcard src sandbox tests bench) -name '*.[ch]pp')
+SOURCES = $(shell find $(wildcard src sandbox tests bench) -name '*.[ch]pp') $(wildcard cmake/*.c)
 
 # Named for the content of environment.yml, so that only a real change installs anything.
 ENV_READY := .env/.ready-$(firstword $(shell sha256sum environment.yml))
@@ -56,8 +56,10 @@ build/%san/build.ninja: | $(ENV_READY)
 
 asan tsan: %: build/%/build.ninja
 	env ninja -C build/$@ -j $(JOBS)
-	env ctest --test-dir build/$@ --output-on-failure -j $(JOBS)
-	env TENON_BIN=$(CURDIR)/build/$@/bin $(PYTEST)
+	rm -f build/$@/report.*
+	env ctest --test-dir build/$@ --output-on-failure -j $(JOBS) && \
+		TENON_BIN=$(CURDIR)/build/$@/bin $(PYTEST); \
+		passed=$$?; ! grep -sH SUMMARY build/$@/report.* && exit $$passed
 
 fuzz: build/asan/build.ninja
 	env ninja -C build/asan -j $(JOBS) tenon-fuzz

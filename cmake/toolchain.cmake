@@ -18,6 +18,10 @@ add_link_options(LINKER:--as-needed)
 
 set(TENON_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undefined")
 if(TENON_SANITIZE)
+  add_library(tenon_sanitizer_options OBJECT cmake/sanitizer_options.c)
+  target_compile_definitions(tenon_sanitizer_options
+    PRIVATE "TENON_REPORTS=\"${PROJECT_BINARY_DIR}/report\"")
+  link_libraries($<TARGET_OBJECTS:tenon_sanitizer_options>)
   add_compile_options(-fsanitize=${TENON_SANITIZE} -fno-sanitize-recover=all -O1
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TENON_SANITIZE})

@@ -4,6 +4,8 @@ find_package(rapidcheck REQUIRED)
 
 # Tests spend their time in the optimised libraries; optimising them too only slows the build.
 add_compile_options(-O0 -g0)
+# Or CMake drops it as a repeat of the sanitizers' level, and -O0 wins.
+list(TRANSFORM glue_options PREPEND SHELL:)
 tenon_precompile(tenon_test_pch <gtest/gtest.h>)
 target_link_libraries(tenon_test_pch PRIVATE GTest::gtest)
 
@@ -36,6 +38,8 @@ tenon_test(base)
 tenon_test(api rapidcheck)
 
 tenon_test(engine rapidcheck)
+# Clang reports rapidcheck's use of std::aligned_storage as ours.
+target_compile_options(engine_test PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 tenon_test(runtime)
 
