@@ -288,6 +288,17 @@ TEST(UserData, PutsTheUsersPartsFirst) {
   }
 }
 
+TEST(UserData, BottlerocketsSettingsMayBeInAnyLanguage) {
+  for (const std::string_view word : {"caf\u00e9", "\u3053\u3093", "\ufef7"}) {
+    const auto with = [&](fmt::format_string<const std::string_view&> toml) {
+      return user_data(
+          fmt::format("{{amiFamily: Bottlerocket, userData: \"{}\"}}", fmt::format(toml, word)));
+    };
+    EXPECT_TRUE(with(R"(# {0}\n[settings]\nmotd = '{0}')").value().contains("motd = ")) << word;
+    EXPECT_TRUE(with("{} = 1").error().message.contains("line 1")) << word;
+  }
+}
+
 TEST(UserData, KeepsNamesAsText) {
   const std::string name = "a'$(b)\"\u2019: c";
   EXPECT_TRUE(has(*user_data("amiFamily: AL2", name), "bootstrap.sh 'a'\\''$(b)\"\u2019: c' "));
