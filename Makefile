@@ -54,7 +54,8 @@ build/%san/build.ninja: | $(ENV_READY)
 	env $(CONFIGURE) -B $(@D) -DTENON_SANITIZE=$(SANITIZE) -DCMAKE_C_COMPILER=$(ENV)/bin/clang-22 \
 		-DCMAKE_CXX_COMPILER=$(ENV)/bin/clang++-22
 
-asan tsan: %: build/%/build.ninja
+# The tests of the packages use the plain build.
+asan tsan: %: build/%/build.ninja build
 	env ninja -C build/$@ -j $(JOBS)
 	rm -f build/$@/report.*
 	env ctest --test-dir build/$@ --output-on-failure -j $(JOBS) && \

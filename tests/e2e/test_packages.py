@@ -119,7 +119,8 @@ def test_checksums_licences_and_the_chart(dist, archive):
 
 def test_cmake_installs_programs_that_run(tmp_path):
     run("cmake", "--install", ROOT / "build", "--prefix", tmp_path)
-    assert run(tmp_path / "bin/tenon", "--version").stdout == run("tenon", "version").stdout
+    built = run(ROOT / "build/bin/tenon", "version").stdout
+    assert run(tmp_path / "bin/tenon", "--version").stdout == built
     assert (tmp_path / "share/zsh/site-functions/_tenon").exists()
 
 
