@@ -66,6 +66,8 @@ target_link_libraries(tenon-simulate PRIVATE tenon_cli tenon_sandbox tenon_test_
 target_compile_options(tenon-simulate PRIVATE ${glue_options})
 tenon_reuse(tenon-simulate tenon_glue_pch)
 add_test(NAME simulation COMMAND tenon-simulate 1-60)
+# A node is bought for a displaced pod before its eviction, and the fleet must still come to rest.
+add_test(NAME simulation-2353 COMMAND tenon-simulate 2353-2353)
 
 add_library(tenon_fuzz STATIC fuzz/targets.cpp fuzz/libfuzzer.cpp)
 target_include_directories(tenon_fuzz PUBLIC "${PROJECT_SOURCE_DIR}")

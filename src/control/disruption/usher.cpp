@@ -38,6 +38,10 @@ Usher::Usher(Context& context, Steering& steering, Evictor& evictor, History& hi
   context.cluster.nodes.on_change([this](const NodePtr& before, const NodePtr& after) {
     if (before && after && after->meta.deleting() != before->meta.deleting()) changed_.notify();
   });
+  context.cluster.claims.on_change([this](const api::ClaimPtr& before, const api::ClaimPtr& after) {
+    if (!before && !journeys_.empty()) claim_numbers_[after->meta.name] = ++claims_seen_;
+    if (!after) claim_numbers_.erase(before->meta.name);
+  });
   scope_.spawn(run());
 }
 
@@ -46,7 +50,7 @@ void Usher::reserve(std::set<std::string> machines) { reserved_ = std::move(mach
 void Usher::escort(const engine::disruption::Move& step) {
   for (const auto& [pod, from, to] : step.transfers) {
     if (controller_of(*pod).empty() || !is_evictable(*pod)) continue;
-    Journey& journey = journeys_.emplace_back(pod, to, context_.loop.now());
+    Journey& journey = journeys_.emplace_back(pod, to, context_.loop.now(), claims_seen_);
     // Waiting for a turn must not use up the time in which the pod can still be asked to go.
     const api::ClaimPtr claim = context_.cluster.claims.named(from);
     const auto limit = claim ? claim->spec.termination_grace_period : std::nullopt;
@@ -111,8 +115,11 @@ void Usher::on_successor(const api::Pod& pod, bool is_new) {
   }
   const NodePtr node = context_.cluster.nodes.named(pod.node_name);
   if (const api::ClaimPtr claim = node ? context_.cluster.claim_of(*node) : nullptr) {
-    history_.received(claim->meta.name, !journey->waits || claim->meta.name == journey->to ||
-                                            claim->meta.created_at + 1s < journey->began);
+    // The provisioner buys room for a pod whose place is taken even before that pod is evicted.
+    const auto number = claim_numbers_.find(claim->meta.name);
+    const bool bought = number != claim_numbers_.end() && number->second > journey->claims_before;
+    history_.received(claim->meta.name,
+                      !journey->waits || claim->meta.name == journey->to || !bought);
   }
   journeys_.erase(journey);
   changed_.notify();

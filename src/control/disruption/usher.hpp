@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <set>
 #include <string>
 
@@ -36,7 +37,8 @@ class Usher {
 
     api::PodPtr pod;
     std::string to;
-    Time began;  // When it was queued, and later when it was evicted.
+    Time began;                     // When it was queued, and later when it was evicted.
+    std::size_t claims_before = 0;  // `claims_seen_` when it was queued.
     Stage stage = Stage::queued;
     std::string successor_uid;
     bool waits = false;  // Its successor has found no node.
@@ -58,6 +60,9 @@ class Usher {
   bool enabled_;
   std::set<std::string> reserved_;
   std::list<Journey> journeys_;
+  // Claims are numbered as they appear, since their timestamps are from another clock than ours.
+  std::size_t claims_seen_ = 0;
+  std::map<std::string, std::size_t> claim_numbers_;
   Instant busy_until_;
   Signal changed_;
   Scope scope_;
