@@ -162,9 +162,10 @@ void Referee::judge_removal(const api::NodeClaim& claim) {
   }
 
   chosen_.insert(name);
+  // Budgets count nodes, and a claim may outlast its Node.
   const auto going = std::ranges::count_if(stage_.cluster.claims.all(), [&](const auto& each) {
     return each->pool_name() == claim.pool_name() && chosen_.contains(each->meta.name) &&
-           (each->meta.deleting() || each.get() == &claim) &&
+           (each->meta.deleting() || each.get() == &claim) && stage_.cluster.node_of(*each) &&
            !each->is(condition::instance_terminating) && !excused_.contains(each->provider_id);
   });
   if (const std::int64_t budget = bounds_of(claim.pool_name()).disruptions; going > budget) {
