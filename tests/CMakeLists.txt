@@ -68,6 +68,8 @@ tenon_reuse(tenon-simulate tenon_glue_pch)
 add_test(NAME simulation COMMAND tenon-simulate 1-60)
 # A node is bought for a displaced pod before its eviction, and the fleet must still come to rest.
 add_test(NAME simulation-2353 COMMAND tenon-simulate 2353-2353)
+# An instance is stopped before its claim has recorded it, so the notice names no claim.
+add_test(NAME simulation-7516 COMMAND tenon-simulate 7516-7516)
 
 add_library(tenon_fuzz STATIC fuzz/targets.cpp fuzz/libfuzzer.cpp)
 target_include_directories(tenon_fuzz PUBLIC "${PROJECT_SOURCE_DIR}")

@@ -116,9 +116,12 @@ class Ec2Provider final : public Provider {
     const auto listed = co_await instances_.list();
     if (!listed) co_return std::unexpected(listed.error());
     std::vector<control::Instance> all;
+    // The queue's notice is lost if it comes before the launch is recorded, or outlives an outage.
+    const bool drains_stopped = !context_.settings.interruption_queue.empty();
     for (const Instance& each : *listed) {
       all.push_back({each.provider_id(), std::string(api::value_of(each.tags, tag::node_pool)),
-                     each.launched_at, each.state == Instance::State::terminating});
+                     each.launched_at, each.state == Instance::State::terminating,
+                     drains_stopped && each.stopped});
     }
     co_return all;
   }

@@ -29,6 +29,7 @@ struct Instance {
   std::string pool_name;
   Time launched_at;
   bool terminating = false;
+  bool interrupted = false;  // It is stopped, and its claim should end as if it had gone.
 };
 
 enum class Termination { under_way, gone };

@@ -436,6 +436,18 @@ TEST(Interruptions, DrainWhatIsAboutToGo) {
   }
 }
 
+TEST(Interruptions, AStoppedInstanceIsGivenUpOnlyWhereThereIsAQueue) {
+  for (const std::string queue : {"", "demo"}) {
+    Rig rig;
+    rig.settings.interruption_queue = queue;
+    const auto claim = rig.with_class().launched();
+    rig.loop.advance(5s);
+    EXPECT_FALSE(rig.loop.run(rig.cloud().list())->at(0).interrupted);
+    sandbox::cause_event(rig.account(), "stop", rig.instance_of(*claim).id).value();
+    EXPECT_EQ(rig.loop.run(rig.cloud().list())->at(0).interrupted, !queue.empty());
+  }
+}
+
 TEST(Interruptions, DropAndCountWhatIsNotForUs) {
   Rig rig;
   rig.settings.interruption_queue = "demo";

@@ -45,7 +45,7 @@ Task<Result<>> GarbageCollector::collect() {
   std::set<std::string_view> live;
   for (const Instance& instance : *instances) {
     if (instance.terminating) continue;
-    live.insert(instance.provider_id);
+    if (!instance.interrupted) live.insert(instance.provider_id);
     if (is_orphan(instance)) removals.push_back(remove_orphan(instance));
   }
   for (const api::ClaimPtr& claim : claims) {
@@ -80,7 +80,8 @@ Task<Result<>> GarbageCollector::remove_lost_claim(api::ClaimPtr claim) {
       std::ranges::any_of(cluster.nodes_of(claim->provider_id), &api::Node::ready)) {
     co_return Result<>();
   }
-  co_return co_await context_.remove_claim(claim, "garbage_collected", "its instance is gone");
+  co_return co_await context_.remove_claim(claim, "garbage_collected",
+                                           "its instance is gone or stopped");
 }
 
 Task<Result<>> GarbageCollector::remove_orphan(Instance instance) {
