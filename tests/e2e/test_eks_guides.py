@@ -102,14 +102,6 @@ def test_the_terraform_guide(start_eks):
     assert len(nodes) == len(instances)
     assert {n["metadata"]["labels"]["karpenter.sh/capacity-type"] for n in nodes} == {"on-demand"}
 
-    # A Provisioner takes its pool, its class and its nodes with it. This also shows that the
-    # garbage collector has found the new kinds; until then it cannot be trusted to orphan.
-    late = guides.unpinned("late", 1, "1", nodeSelector={"karpenter.sh/provisioner-name": "brief"})
-    sandbox.apply(guides.provisioner("brief"), late)
-    wait_for(lambda: sandbox.running_pods("app=late"), "the pod")
-    sandbox.kubectl("delete", "provisioner/brief", "deployment/late")
-    wait_for(lambda: not sandbox.get("ec2nodeclass", "brief"), "the class to go")
-
     # What `tenon convert` prints takes over from the Provisioner, and no node goes.
     sandbox.apply(guides.provisioner(ttlSecondsAfterEmpty=1))
     after = "spec.disruption.consolidateAfter"
@@ -119,11 +111,24 @@ def test_the_terraform_guide(start_eks):
         "--aws-default-instance-profile=KarpenterNodeInstanceProfile",
         stdin=sandbox.kubectl("get", "provisioners,awsnodetemplates,nodepools", "-o=yaml").stdout,
     )
-    before = [each["metadata"]["generation"] for each in generated(sandbox)]
-    sandbox.kubectl("delete", "provisioner", "default", "--cascade=orphan")
+    before = generated(sandbox)
+    # The patch must do without --cascade=orphan, which misses kinds whose CRDs are new.
+    disown = json.dumps({"metadata": {"ownerReferences": None}})
+    sandbox.kubectl(
+        "patch", "nodepool/default", "ec2nodeclass/default", "--type=merge", "-p", disown
+    )
+    sandbox.kubectl("delete", "provisioner", "default")
     sandbox.apply(converted.stdout)
-    assert [each["metadata"]["generation"] for each in generated(sandbox)] == before
-    assert not [each for each in generated(sandbox) if each["metadata"].get("ownerReferences")]
+
+    # Otherwise a Provisioner takes its pool, its class and its nodes with it. That also shows the
+    # garbage collector at work after the hand-over.
+    late = guides.unpinned("late", 1, "1", nodeSelector={"karpenter.sh/provisioner-name": "brief"})
+    sandbox.apply(guides.provisioner("brief"), late)
+    wait_for(lambda: sandbox.running_pods("app=late"), "the pod")
+    sandbox.kubectl("delete", "provisioner/brief", "deployment/late")
+    for kind in ("nodepool", "ec2nodeclass"):
+        wait_for(lambda kind=kind: not sandbox.get(kind, "brief"), f"the {kind} to go")
+    assert generated(sandbox) == before
     assert [each["id"] for each in launched(sandbox)] == [each["id"] for each in instances]
 
     sandbox.kubectl("delete", "deployment", "web")
@@ -195,4 +200,6 @@ def test_the_rafay_guide(start_eks):
 
 
 def generated(sandbox):
-    return [sandbox.get(kind, "default") for kind in ("nodepool", "ec2nodeclass")]
+    """The identity and version of the default Provisioner's pool and class."""
+    found = [sandbox.get(kind, "default")["metadata"] for kind in ("nodepool", "ec2nodeclass")]
+    return [(each["uid"], each["generation"]) for each in found]
