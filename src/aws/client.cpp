@@ -162,7 +162,8 @@ Task<Result<std::string>> Client::send(Call call, std::optional<Credentials> key
     Error error = response ? read_error(action, *response)
                            : Error{ErrorKind::unreachable,
                                    fmt::format("{}: {}; check DNS, the proxy and the route to {}",
-                                               action, response.error().message, endpoint.url)};
+                                               action, response.error().message, endpoint.url),
+                                   response.error().code};
     const bool passing = error.kind == ErrorKind::unreachable || error.kind == ErrorKind::throttled;
     in_doubt |= error.kind == ErrorKind::unreachable;
     if (!passing || tries == call.tries) {

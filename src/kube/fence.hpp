@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "runtime/http.hpp"
+#include "runtime/log.hpp"
 
 namespace tenon::kube {
 
@@ -11,7 +12,6 @@ namespace tenon::kube {
 class Fence final : public HttpClient {
  public:
   using IsRead = bool (*)(const HttpRequest&);
-  static constexpr std::string_view code = "NotLeading";
 
   Fence(HttpClient& inner, std::function<bool()> closed, IsRead is_read = is_get)
       : inner_(inner), closed_(std::move(closed)), is_read_(is_read) {}
@@ -20,7 +20,7 @@ class Fence final : public HttpClient {
     if (!is_read_(request) && closed_()) {
       co_return std::unexpected(Error{ErrorKind::unreachable,
                                       "held back: this process does not hold the lease",
-                                      std::string(code)});
+                                      std::string(log::not_leading)});
     }
     co_return co_await inner_.send(std::move(request));
   }

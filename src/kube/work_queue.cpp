@@ -1,6 +1,5 @@
 #include "kube/work_queue.hpp"
 
-#include "kube/fence.hpp"
 #include "runtime/log.hpp"
 
 namespace tenon::kube {
@@ -84,11 +83,8 @@ Task<> WorkQueue::run(api::ObjectKey key) {
                        loop_.steady() - entry.since);
   }
   if (!next && !stale) {
-    // Work that a leader leaves to its successor is no fault.
-    if (next.error().code != Fence::code) {
-      log::error("reconcile failed", next.error(),
-                 {{"controller", options_.name}, {options_.kind, log::named(key.name, key.ns)}});
-    }
+    log::error("reconcile failed", next.error(),
+               {{"controller", options_.name}, {options_.kind, log::named(key.name, key.ns)}});
     entry.backing_off = true;
     entry.timer =
         loop_.after(options_.backoff.after(++entry.failures), [this, key] { retry_now(key); });

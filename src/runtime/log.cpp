@@ -76,7 +76,7 @@ void info(std::string_view message, json::Object fields) { write(Level::info, me
 
 void error(std::string_view message, const Error& cause, json::Object fields) {
   fields["error"] = cause.message;
-  write(Level::error, message, fields);
+  write(cause.code == not_leading ? Level::debug : Level::error, message, fields);
 }
 
 json::Object named(std::string_view name, std::string_view ns) {

@@ -13,6 +13,9 @@ namespace tenon::log {
 
 enum class Level { debug, info, error };
 
+// The code of a write that was left to the leader. That is no fault, so `error` logs it as debug.
+inline constexpr std::string_view not_leading = "NotLeading";
+
 // Each output is `stdout`, `stderr` or a file. Until this is called, lines go to stderr.
 [[nodiscard]] Result<> configure(Level level, const std::vector<std::string>& outputs,
                                  std::string commit);

@@ -1,4 +1,6 @@
+#include "aws/client.hpp"
 #include "aws/takeover/read_only.hpp"
+#include "kube/fence.hpp"
 #include "tests/aws/rig.hpp"
 
 namespace tenon::aws {
@@ -77,6 +79,16 @@ TEST(TakeOver, OnlyReadsPassWithoutTheLease) {
   EXPECT_EQ(writes, (std::set<std::string>{"Action=AddRoleToInstanceProfile", "Action=CreateFleet",
                                            "Action=CreateInstanceProfile",
                                            "Action=CreateLaunchTemplate", "Action=RunInstances"}));
+}
+
+TEST(TakeOver, AWriteThatIsHeldBackIsKnownAsSuch) {
+  Rig rig;
+  rig.start();
+  sandbox::InProcessClient link(rig.aws);
+  kube::Fence fence(link, [] { return true; }, only_reads);
+  Client client({rig.loop, rig.services().random, rig.services().metrics, fence}, "us-east-1");
+  EXPECT_TRUE(rig.loop.run(client.ec2(Query("DescribeSubnets"))));
+  EXPECT_EQ(rig.loop.run(client.ec2(Query("CreateTags"))).error().code, log::not_leading);
 }
 
 }  // namespace

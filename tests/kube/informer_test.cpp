@@ -200,17 +200,18 @@ TEST_F(Queue, NoChangeCutsABackOffShort) {
   EXPECT_EQ(runs, (std::vector<std::int64_t>{0, 2, 5, 10, 19}));
 }
 
-TEST_F(Queue, OnlyAWriteThatTheFenceHeldBackIsNotLogged) {
-  const auto logged = [&](std::string_view code) {
-    outcome = std::unexpected(Error{ErrorKind::unreachable, "no reply", std::string(code)});
+TEST_F(Kube, OnlyAWriteThatTheFenceHeldBackIsNotLoggedAsAnError) {
+  Fence fence(api, [] { return true; });
+  Client fenced(loop, fence, {.server = "https://model"});
+  const auto logged = [&](Client& through) {
     EXPECT_TRUE(log::configure(log::Level::info, {"stderr"}, ""));
+    const auto written = loop.run(through.patch(Node::kind, {.name = "absent"}, {}));
     ::testing::internal::CaptureStderr();
-    queue.add(key);
-    loop.advance(10s);
+    log::error("cannot write", written.error());
     return ::testing::internal::GetCapturedStderr();
   };
-  EXPECT_EQ(logged(Fence::code), "");
-  EXPECT_TRUE(logged("").contains("no reply"));
+  EXPECT_EQ(logged(fenced), "");
+  EXPECT_TRUE(logged(client).contains("cannot write"));
 }
 
 // Stands for the lease, and holds it for as long as it can.
