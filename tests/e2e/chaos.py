@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 import time
+from collections import Counter
 from pathlib import Path
 
 from harness import condition, is_ready, run, wait_for
@@ -186,15 +187,44 @@ def set_up(sandbox):
     return {pod["metadata"]["uid"] for pod in sandbox.running_pods()}
 
 
-def is_at_rest(sandbox, bystander):
-    claims = sandbox.get("nodeclaims")
-    wanted = sum(each["spec"]["replicas"] for each in sandbox.get("deployments"))
-    return (
-        len(sandbox.running_pods()) == wanted
-        and all(is_ready(c) and "deletionTimestamp" not in c["metadata"] for c in claims)
-        and {each["id"] for each in sandbox.instances()} == {bystander, *map(instance_id, claims)}
-        and len(sandbox.get("nodes")) == len(claims)
+def unrest(sandbox, bystander):
+    """What keeps the fleet from being at rest."""
+    claims, pods = sandbox.get("nodeclaims"), sandbox.get("pods")
+    nodes = {each["metadata"]["name"] for each in sandbox.get("nodes")}
+    instances = {each["id"] for each in sandbox.instances()}
+    wanted = Counter(
+        {d["metadata"]["name"]: d["spec"]["replicas"] for d in sandbox.get("deployments")}
     )
+    wanted.subtract(pod["metadata"]["labels"]["app"] for pod in pods)
+    found = {
+        "replicas minus pods": {name: count for name, count in wanted.items() if count},
+        "pods that do not run": [
+            (pod["metadata"]["name"], pod["status"])
+            for pod in pods
+            if not is_ready(pod)
+            or "deletionTimestamp" in pod["metadata"]
+            or pod["spec"]["nodeName"] not in nodes
+        ],
+        "unsettled claims": [
+            c["metadata"]["name"]
+            for c in claims
+            if not is_ready(c) or "deletionTimestamp" in c["metadata"]
+        ],
+        "unmatched instances": instances ^ {bystander, *map(instance_id, claims)},
+        "unmatched nodes": nodes ^ {c.get("status", {}).get("nodeName") for c in claims},
+    }
+    return {what: which for what, which in found.items() if which}
+
+
+def await_rest(sandbox, bystander):
+    # A ReplicaSet that missed its pod's whole life in a broken watch stops scaling until the
+    # controller manager restarts or its pods change.
+    print(f"\nWhen the faults stopped: {unrest(sandbox, bystander)}")
+    sandbox.restart("controller-manager")
+    deadline = time.monotonic() + 600
+    while found := unrest(sandbox, bystander):
+        assert time.monotonic() < deadline, f"the fleet did not come to rest: {found}"
+        time.sleep(1)
 
 
 def test_chaos(start_sandbox):
@@ -228,7 +258,7 @@ def test_chaos(start_sandbox):
         time.sleep(chaos.dice.uniform(2, 12))
         memory.append(anonymous_mib(sandbox.pid()))
 
-    wait_for(lambda: is_at_rest(sandbox, bystander), "the fleet to come to rest", timeout=600)
+    await_rest(sandbox, bystander)
     referee.done.set()
     third = len(memory) // 3
     middle, last = max(memory[third : 2 * third]), max(memory[2 * third :])
