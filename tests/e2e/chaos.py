@@ -221,10 +221,11 @@ def await_rest(sandbox, bystander):
     # controller manager restarts or its pods change.
     print(f"\nWhen the faults stopped: {unrest(sandbox, bystander)}")
     sandbox.restart("controller-manager")
-    deadline = time.monotonic() + 600
-    while found := unrest(sandbox, bystander):
-        assert time.monotonic() < deadline, f"the fleet did not come to rest: {found}"
-        time.sleep(1)
+    try:
+        wait_for(lambda: not unrest(sandbox, bystander), "the fleet to come to rest", timeout=600)
+    except AssertionError as error:
+        error.add_note(str(unrest(sandbox, bystander)))
+        raise
 
 
 def test_chaos(start_sandbox):

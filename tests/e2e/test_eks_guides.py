@@ -119,6 +119,8 @@ def test_the_terraform_guide(start_eks):
     )
     sandbox.kubectl("delete", "provisioner", "default")
     sandbox.apply(converted.stdout)
+    for kind in ("nodepool", "ec2nodeclass"):
+        assert not sandbox.get(kind, "default")["metadata"].get("ownerReferences")
 
     # Otherwise a Provisioner takes its pool, its class and its nodes with it. That also shows the
     # garbage collector at work after the hand-over.

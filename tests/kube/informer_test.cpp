@@ -200,6 +200,15 @@ TEST_F(Queue, NoChangeCutsABackOffShort) {
   EXPECT_EQ(runs, (std::vector<std::int64_t>{0, 2, 5, 10, 19}));
 }
 
+TEST_F(Queue, AFailureIsLogged) {
+  outcome = fail(ErrorKind::unreachable, "no reply");
+  EXPECT_TRUE(log::configure(log::Level::info, {"stderr"}, ""));
+  ::testing::internal::CaptureStderr();
+  queue.add(key);
+  loop.advance(10s);
+  EXPECT_TRUE(::testing::internal::GetCapturedStderr().contains("no reply"));
+}
+
 TEST_F(Kube, OnlyAWriteThatTheFenceHeldBackIsNotLoggedAsAnError) {
   Fence fence(api, [] { return true; });
   Client fenced(loop, fence, {.server = "https://model"});
